@@ -1,0 +1,22 @@
+"""Measure wanting (κ) and perceived control (χ) from behaviour and neural recordings."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that importing the package, and `conation --help`, stay quick.
+_HOMES = {
+    "InputError": "core.errors",
+    "profile": "api.profile",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'conation' has no attribute {name!r}")
+    return getattr(import_module(f"conation.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Bayesian beliefs about control (Huys & Dayan 2009)."""

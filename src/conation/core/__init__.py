@@ -1,0 +1,1 @@
+"""The model contract, the trial table and the loop that runs one over the other."""

@@ -1,0 +1,27 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_LISTED = 12
+
+
+class InputError(ValueError):
+    """Bad input. The message gives the place, the value and the remedy; the command exits 2."""
+
+
+def listing(names: Iterable[object]) -> str:
+    """Names joined by commas, cut short when there are many."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - _MOST_LISTED} more" if len(texts) > _MOST_LISTED else ""
+    return ", ".join(texts[:_MOST_LISTED]) + more if texts else "none"
+
+
+def unknown(kind: str, name: str, valid: Iterable[str], place: str = "") -> InputError:
+    """The error for a name that is not one of `valid`, with the nearest one that is."""
+    names = list(valid)
+    folded = {option.casefold(): option for option in names}
+    nearest = get_close_matches(name.casefold(), folded, n=1)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+    start = f"{place}: unknown" if place else "Unknown"
+    return InputError(f"{start} {kind} {name!r}.{hint} Choose from: {listing(names)}.")

@@ -1,0 +1,105 @@
+"""The validated trial table, coded as numbers and put in time order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+NOTHING = 0
+"""The code of "no cue" among stimuli, and of "nothing followed" among outcomes."""
+
+MISSED = -1
+"""The code of a missing action."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What the codes in `Trials` stand for.
+
+    Attributes:
+        cues: The elements of stimuli; `tone+light` contributes two.
+        states: The reference state comes first. A table without states has the one state "".
+        actions: Every action chosen or on offer. Empty if the table has no choices.
+        outcomes: `outcomes[NOTHING]` is "". Without an outcome column, each non-zero reward is
+            an outcome named by its value, and a reward of zero is nothing.
+        stimuli: (stimuli, cues), true where the stimulus holds the cue. Row `NOTHING` is empty.
+        offers: (offers, actions), true where the action is available.
+        worths: (menus, outcomes). A menu is the outcomes that a subject knows to be possible, with
+            their worths; NaN marks the others. By default there is one, of the outcomes in the
+            whole table, each with its mean reward in the reference state (in any state, if it
+            never occurs there).
+    """
+
+    cues: tuple[str, ...]
+    states: tuple[str, ...]
+    actions: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    stimuli: np.ndarray
+    offers: np.ndarray
+    worths: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """A table of events. Every array has one entry a row, by subject and then in time order.
+
+    A role that the table lacks holds its default, and may be a read-only broadcast of it.
+
+    Attributes:
+        source: What to call the table in messages: the file's name, or "the table".
+        frame: The rows in their input order, with roles under their own names, and all other
+            columns kept.
+        order: The position in `frame` of each row.
+        lines: The line in the source of each row, for messages.
+        columns: For each role that the table has, the header or headers that it came from.
+        subjects: The ids as typed, in order of first appearance.
+        subject: An index into `subjects`.
+        new_environment: True on a subject's first row, and wherever the environment changes.
+        continues: True where the next row is a later step of the same trial.
+        stimulus: An index into `layout.stimuli`.
+        state: An index into `layout.states`.
+        action: An index into `layout.actions`, or `MISSED`.
+        outcome: An index into `layout.outcomes`.
+        offer: An index into `layout.offers`.
+        menu: An index into `layout.worths`.
+        response: NaN where not measured.
+        remaining: The choices left in the environment, this one included; 0 without a horizon.
+        hedonic: True where the row's state changes how outcomes are liked.
+    """
+
+    source: str
+    frame: pd.DataFrame
+    order: np.ndarray
+    lines: np.ndarray
+    columns: dict[str, str]
+    layout: Layout
+    subjects: tuple[str, ...]
+    subject: np.ndarray
+    new_environment: np.ndarray
+    continues: np.ndarray
+    stimulus: np.ndarray
+    state: np.ndarray
+    action: np.ndarray
+    outcome: np.ndarray
+    offer: np.ndarray
+    menu: np.ndarray
+    reward: np.ndarray
+    response: np.ndarray
+    remaining: np.ndarray
+    duration: np.ndarray
+    forced: np.ndarray
+    probe: np.ndarray
+    hedonic: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def place(self, row: int) -> str:
+        """Where a row is in the source, to start a message with."""
+        return f"{self.source}, line {self.lines[row]}"
+
+    def in_input_order(self, values: np.ndarray) -> np.ndarray:
+        """Values given one a row in time order, put in the order of `frame`."""
+        restored = np.empty_like(values)
+        restored[self.order] = values
+        return restored

@@ -1,0 +1,1 @@
+"""Hierarchical fitting, comparison and predictive checks, for any model."""

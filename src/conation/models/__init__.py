@@ -1,0 +1,1 @@
+"""Response rules, the go/no-go family and the catalogue of models."""

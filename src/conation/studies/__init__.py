@@ -1,0 +1,1 @@
+"""Jobs built on the public functions: reproductions, recovery and power."""

@@ -1,0 +1,1 @@
+"""Design files, and the schedules of trials that they describe."""

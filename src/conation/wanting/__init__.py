@@ -1,0 +1,1 @@
+"""Incentive salience (Zhang et al. 2009) and its rivals."""
