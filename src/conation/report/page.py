@@ -1,0 +1,126 @@
+"""One self-contained, offline page, built from plain data. All text is escaped."""
+
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from conation.plots.style import to_svg
+
+_OPEN_ROWS = 14
+_MOST_ROWS = 2000
+_PIXELS_PER_INCH = 120
+# Below this, 9-point labels cannot be read, so a narrow screen scrolls the figure instead.
+_FEWEST_PIXELS_PER_INCH = 76
+
+
+@dataclass(frozen=True)
+class Table:
+    """A data frame, without its index. Long ones are folded, and cut at 2,000 rows."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A captioned figure, which is also saved as `figures/NAME.svg`."""
+
+    name: str
+    figure: Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading over paragraphs (strings), tables and plots, in the order given."""
+
+    title: str
+    parts: Sequence[str | Table | Plot]
+
+
+@dataclass(frozen=True)
+class Page:
+    """The reasons to doubt come first, then the answer (one or more paragraphs), then the rest."""
+
+    title: str
+    answer: str | Sequence[str]
+    doubts: Sequence[str] = ()
+    sections: Sequence[Section] = ()
+    simulated: bool = False
+
+
+def render(page: Page) -> dict[str, bytes]:
+    """`report.html` and each `figures/NAME.svg`, by file name."""
+    figures: dict[str, bytes] = {}
+    sections = [
+        {"title": section.title, "parts": [_view(part, figures) for part in section.parts]}
+        for section in page.sections
+        if section.parts
+    ]
+    source = files("conation.report").joinpath("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(
+        source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    answer = [page.answer] if isinstance(page.answer, str) else page.answer
+    html = template.render(page=page, answer=answer, sections=sections)
+    return {"report.html": html.encode(), **figures}
+
+
+def _view(part: str | Table | Plot, figures: dict[str, bytes]) -> dict[str, Any]:
+    if isinstance(part, Table):
+        return _table_view(part)
+    if isinstance(part, Plot):
+        svg = figures[_free_name(part.name, figures)] = to_svg(part.figure)
+        inches = part.figure.get_figwidth()
+        return {
+            "kind": "plot",
+            "number": len(figures),
+            "caption": part.caption,
+            "data": b64encode(svg).decode(),
+            "widest": round(inches * _PIXELS_PER_INCH),
+            "narrowest": round(inches * _FEWEST_PIXELS_PER_INCH),
+        }
+    return {"kind": "text", "text": part}
+
+
+def _free_name(name: str, taken: dict[str, bytes]) -> str:
+    """A name may hold a user's label, so it is made safe on every file system, and unique."""
+    stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "figure"
+    while f"figures/{stem}.svg" in taken:
+        stem += f"-{len(taken) + 1}"
+    return f"figures/{stem}.svg"
+
+
+def _table_view(table: Table) -> dict[str, Any]:
+    shown = table.frame.head(_MOST_ROWS)
+    return {
+        "kind": "table",
+        "caption": table.caption,
+        "headers": [str(header) for header in shown.columns],
+        "numeric": [dtype.kind in "iuf" for dtype in shown.dtypes],
+        "rows": [[_cell(value) for value in row] for row in shown.itertuples(index=False)],
+        "total": len(table.frame),
+        "folded": len(shown) > _OPEN_ROWS,
+    }
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value) is True:
+        return ""
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if not pd.api.types.is_float(value):
+        return str(value)
+    if value.is_integer() or abs(value) >= 100:
+        # Log evidences are large, and differences of a unit between them matter.
+        text = f"{value:,.1f}".removesuffix(".0") if abs(value) < 1e9 else f"{value:.3g}"
+    else:
+        text = f"{value:#.3g}"
+    return text.replace("-", "−")
