@@ -81,6 +81,7 @@ class Design:
         """Draw the experiment for `subjects` in all, dealt evenly to the groups in turn."""
         file = self._file
         with _named(self.name):
+            limits.check_size(subjects, limits.SUBJECTS, "subjects", "the study", "Use fewer.")
             sizes = deal(int(subjects), self._arms)
             rows = sum(size * length for size, length in zip(sizes, self._lengths(), strict=True))
             limits.check_size(rows, limits.ROWS, "rows", "the study", "Use fewer subjects.")
@@ -134,8 +135,8 @@ def parse_design(text: str, name: str = "design", source: str | None = None) -> 
         if "response" in file.options:
             check_known("response", [str(file.options["response"])], _RESPONSES, "options.response")
         phases = _build_phases(file)
+        truths = {group: build_truths(file, group) for group in file.group_sections}
         arms = build_arms(file)
-        truths = {arm.name: build_truths(file, arm.name) for arm in arms}
         catalogue = build_catalogue(file, phases, arms, build_versions(file))
         return Design(name, text, file, phases, arms, catalogue, truths)
 

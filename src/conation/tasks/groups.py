@@ -33,25 +33,40 @@ class Arm:
 
 
 def build_arms(file: DesignFile) -> tuple[Arm, ...]:
-    """The checked groups. A design that names none has the one group `all`."""
+    """The checked groups."""
     for name, phase in file.phases.items():
         if phase.state is not None:
             check_known("state", [phase.state], file.state_names, f"phases.{name}.state")
         check_known("outcome", phase.worths, file.outcomes, f"phases.{name}.worths")
-    groups = file.groups or {"all": Group()}
-    arms = {name: _arm(file, name, group) for name, group in groups.items()}
+    arms = {name: _arm(file, name, group) for name, group in file.group_sections.items()}
     for arm in arms.values():
         _check_factors(arm, next(iter(arms.values())))
         if arm.master is not None:
             _check_yoke(file, arm, arms)
         if isinstance(file, ChoiceFile):
             _check_stays(file, arm)
-    if not any(file.reference_state in arm.states.values() for arm in arms.values()):
+    _check_all_used(file, list(arms.values()))
+    return tuple(arms.values())
+
+
+def _check_all_used(file: DesignFile, arms: Sequence[Arm]) -> None:
+    """A state or phase that nobody meets is most likely a slip, and would show as a null result."""
+    for phase in file.phases:
+        if not any(phase in arm.states for arm in arms):
+            raise InputError(f"phases.{phase}: no group has this phase. Give it one, or remove it.")
+    met = {state for arm in arms for state in arm.states.values()}
+    met.update(*(names for names in file.counterbalance if met & set(names)))
+    if file.reference_state not in met:
         raise InputError(
             f"reference_state: no phase is in the state {file.reference_state!r}. Set this key to"
             f" the state in which learning takes place, one of: {listing(file.states)}."
         )
-    return tuple(arms.values())
+    for state in file.states:
+        if state not in met:
+            raise InputError(
+                f'states.{state}: no phase is in this state. Give one `state = "{state}"`,'
+                " or remove the state."
+            )
 
 
 def _arm(file: DesignFile, name: str, group: Group) -> Arm:
@@ -102,8 +117,8 @@ def _check_yoke(file: DesignFile, arm: Arm, arms: Mapping[str, Arm]) -> None:
 
 
 def _check_stays(file: ChoiceFile, arm: Arm) -> None:
-    for before, name in pairwise([None, *(arm.states)]):
-        phase, last = file.phases[str(name)], file.phases.get(before or "")
+    for before, name in pairwise(["", *arm.states]):
+        phase, last = file.phases[name], file.phases.get(before)
         if phase.stay and not (last and last.environment == phase.environment and not last.horizon):
             raise InputError(
                 f"phases.{name}.stay: in the group {arm.name!r}, the phase before must be in"
@@ -119,10 +134,11 @@ def build_versions(file: DesignFile) -> tuple[dict[tuple[str, str], str], ...]:
     kinds = {"cue": list(file.cues), "state": file.state_names}
     if not isinstance(file, ChoiceFile):
         kinds["outcome"] = list(file.outcomes)
-    rotations, seen = [], set()
+    every = [name for valid in kinds.values() for name in valid]
+    rotations = []
+    seen: set[tuple[str, str]] = set()
     for number, names in enumerate(file.counterbalance, 1):
         place = f"counterbalance[{number}]"
-        every = [name for valid in kinds.values() for name in valid]
         check_known(" or ".join(kinds), names, every, place)
         fitting = [kind for kind, valid in kinds.items() if set(names) <= set(valid)]
         if len(fitting) != 1 or len(names) < 2:

@@ -105,7 +105,7 @@ def _parse_step(
     match = _STEP.fullmatch(text)
     if not match:
         raise InputError(
-            f"{place}: cannot read the step {text[:60]!r}. A trial looks like '10 tone > food':"
+            f"{place}: cannot read the step {text[:60]!r}. A trial looks like '10 tone > 50% food':"
             " a count, a space, then steps such as 'tone', 'tone+light', 'tone(30)' or '-'."
         )
     names = [] if match["cues"] == "-" else [name.strip() for name in match["cues"].split("+")]

@@ -36,7 +36,8 @@ def check_known(kind: str, names: Iterable[str], valid: Collection[str], place: 
 
 
 def _toml(text: str) -> dict[str, Any]:
-    limits.check_size(len(text), limits.FILE_LENGTH, "characters", "the text", "Shorten it.")
+    if len(text) > limits.FILE_LENGTH:
+        raise InputError(f"longer than the limit of {limits.FILE_LENGTH:,} characters. Shorten it.")
     for number, line in enumerate(text.split("\n"), 1):
         # tomllib takes quadratic time and memory on one long dotted key.
         limits.check_size(
@@ -58,6 +59,8 @@ def _shown(value: object) -> str:
 
 def _explained(error: ErrorDetails) -> str:
     keys = [key for key in error["loc"] if key not in ("[key]", EVERY_OUTCOME)]
+    if keys[-1:] == ["location"] and error["type"] != "missing":
+        keys.pop()  # It may have been written as a bare number.
     path = "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key:.60}" for key in keys)
     place = path.removeprefix(".") or "top level"
     if error["type"] == "value_error":

@@ -12,6 +12,8 @@ from conation.tasks.notation import parse_chances
 from conation.tasks.reading import check_known
 from conation.tasks.schema import NOTHING, ChoiceFile, Environment
 
+_Table = dict[str, dict[str, float]]
+
 
 @dataclass(frozen=True, eq=False)
 class Room:
@@ -42,14 +44,9 @@ def build_room(file: ChoiceFile, name: str) -> Room:
     check_known("outcome", section.outcomes or (), outcomes.tolist(), f"{place}.outcomes")
     actions = [action for action in file.actions if action in (section.actions or file.actions)]
     tables = _tables(file, section, actions, place)
-    chances = np.array(
-        [
-            [[table.get(a, {NOTHING: 1.0}).get(o, 0.0) for o in outcomes] for a in file.actions]
-            for table in tables.values()
-        ]
-    )
+    chances = np.array([_matrix(file, table) for table in tables.values()])
     offered = np.isin(file.actions, actions)
-    possible = chances[:, offered].any(axis=1)
+    possible = chances[:, offered].sum(axis=1) > 0
     if section.outcomes or section.control is not None:
         possible[:] = np.isin(outcomes, section.outcomes or list(file.outcomes))
     if "outcomes" in section.permute:
@@ -70,7 +67,14 @@ def build_room(file: ChoiceFile, name: str) -> Room:
     )
 
 
-_Table = dict[str, dict[str, float]]
+def _matrix(file: ChoiceFile, table: _Table) -> np.ndarray:
+    """(actions, outcomes). An action that is not on offer gives nothing."""
+    columns = {outcome: column for column, outcome in enumerate([NOTHING, *file.outcomes])}
+    matrix = np.zeros((len(file.actions), len(columns)))
+    for row, action in enumerate(file.actions):
+        for outcome, chance in table.get(action, {NOTHING: 1.0}).items():
+            matrix[row, columns[outcome]] = chance
+    return matrix
 
 
 def _tables(

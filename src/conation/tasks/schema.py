@@ -177,6 +177,11 @@ class File(Section):
     options: dict[Name, Scalar] = {}
 
     @property
+    def group_sections(self) -> dict[str, Group]:
+        """A design that names no groups has the one group `all`."""
+        return self.groups or {"all": Group()}
+
+    @property
     def state_names(self) -> list[str]:
         """The reference state, then the others."""
         return list(dict.fromkeys([self.reference_state, *self.states]))

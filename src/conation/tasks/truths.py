@@ -21,8 +21,7 @@ def build_truths(file: DesignFile, group: str) -> dict[str, Truth]:
         if name != file.reference_state:
             truths |= _of_state(file, name, state)
     _override(truths, file, file.parameters, "parameters")
-    if group in file.groups:
-        _override(truths, file, file.groups[group].parameters, f"groups.{group}.parameters")
+    _override(truths, file, file.group_sections[group].parameters, f"groups.{group}.parameters")
     return truths
 
 
