@@ -1,0 +1,104 @@
+"""What the text of a cell means: a label, a number, or something a spreadsheet would run."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>")
+"""How a missing number may be written, in lower case."""
+
+_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+# Apostrophes count, so that text which already starts with one comes back unchanged.
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+def as_text(values: pd.Series | pd.Index | np.ndarray) -> pa.Array:
+    """Any column as text: whole numbers have no decimal point, and missing values are null."""
+    try:
+        text = pc.cast(pa.array(values, from_pandas=True), pa.large_string())
+    except (pa.ArrowException, OverflowError):  # Python objects of several types.
+        text = pa.array(pd.Series(values).astype("str"), pa.large_string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def trimmed(values: pd.Series | pd.Index) -> pa.Array:
+    """A column as text without surrounding spaces; missing values are empty."""
+    return pc.utf8_trim_whitespace(as_text(values).fill_null(""))
+
+
+def as_labels(column: pd.Series) -> pd.Categorical:
+    """A column as labels, every one of which occurs. An empty cell is the label ""."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, values = column.array.codes, column.array.categories
+    else:
+        codes, values = pd.factorize(column)
+    # Missing values have the code -1, which picks the last name.
+    names = np.array([*trimmed(values).to_pylist(), ""], dtype=object)
+    used = np.zeros(len(names), dtype=bool)
+    used[codes[run_starts(codes)].astype(np.intp)] = True
+    mapping = np.zeros(len(names), dtype=np.int32)
+    mapping[used], kept = pd.factorize(names[used])
+    return _categorical(codes, mapping, kept, unchanged=not used[-1] and len(kept) == len(values))
+
+
+def renamed(labels: pd.Categorical, names: Sequence[str]) -> pd.Categorical:
+    """Labels with a new name for each category. Those given one name become one."""
+    mapping, kept = pd.factorize(np.array(names, dtype=object))
+    return _categorical(labels.codes, mapping, kept, unchanged=len(kept) == len(names))
+
+
+def _categorical(
+    codes: np.ndarray, mapping: np.ndarray, names: np.ndarray, unchanged: bool
+) -> pd.Categorical:
+    codes = codes if unchanged else mapping.take(codes)
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"), validate=False)
+
+
+def run_starts(codes: np.ndarray) -> np.ndarray:
+    """True on the first entry, and wherever an entry differs from the one before."""
+    starts = np.ones(len(codes), dtype=bool)
+    np.not_equal(codes[1:], codes[:-1], out=starts[1:])
+    return starts
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    """Which cells match a regular expression."""
+    return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def spelled_numbers(text: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The cells that spell numbers, null elsewhere; and which cells are neither that nor missing."""
+    text = pc.replace_substring(pc.utf8_lower(text), "−", "-")
+    for word, digit in (("true", "1"), ("false", "0")):
+        text = pc.if_else(pc.equal(text, word), digit, text)
+    number = matches(text, _NUMBER)
+    missing = pc.is_in(text, pa.array(MISSING)).to_numpy(zero_copy_only=False)
+    return pc.if_else(number, text, None), ~(number | missing)
+
+
+def guarded(text: pa.Array) -> pa.Array:
+    """Text with an apostrophe before whatever a spreadsheet would take for a formula."""
+    risky = matches(text, "^" + _FORMULA)
+    if not risky.any():
+        return text
+    risky = risky & ~matches(text, _NUMBER)
+    return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
+
+
+def unguarded(text: pa.Array) -> pa.Array:
+    """The inverse of `guarded`."""
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return text
+    return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
+
+
+def plain(label: str) -> str:
+    """A label without the traces of how a number was saved: `1.0` is `1`, and `0,5` is `0.5`."""
+    match = re.fullmatch(r"(-?\d+)[.,](\d+)", label)
+    if match is None:
+        return label
+    return f"{match[1]}.{match[2]}" if match[2].strip("0") else match[1]

@@ -1,0 +1,137 @@
+"""Putting files in a results folder without harm to what is there."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from conation.core.errors import InputError
+from conation.files.tables import source_digest
+
+RUN = "run.json"
+FORMAT = "conation results"
+FORMAT_VERSION = 1
+
+_USUAL = (
+    "subjects.csv",
+    "group.csv",
+    "comparison.csv",
+    "trials.csv",
+    "posterior.nc",
+    "report.html",
+)
+_ELSEWHERE = "Choose another folder with --out"
+
+
+def read_run(folder: Path) -> dict[str, Any] | None:
+    """A folder's run.json, or None if it has none of ours."""
+    try:
+        run = json.loads((folder / RUN).read_bytes())
+    except (OSError, ValueError):
+        return None
+    if not isinstance(run, dict) or run.get("format") != FORMAT:
+        return None
+    if run.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{folder} holds results in format {run.get('format_version')}, and this version of "
+            f"conation knows format {FORMAT_VERSION}. Upgrade conation to use that folder."
+        )
+    listed = all(isinstance(run.get(key), dict) for key in ("files", "column_types"))
+    return run if listed else None
+
+
+def check_destination(
+    out: str | PathLike[str], inputs: Iterable[object] = (), names: Iterable[str] = _USUAL
+) -> None:
+    """Refuse a folder that results could not go to. Call it before long work; it writes nothing.
+
+    Args:
+        out: The folder, which need not exist.
+        inputs: What the run reads. All but paths are ignored.
+        names: The files that the run will write; by default, those of a fit.
+    """
+    _replaceable(Path(out).expanduser(), list(names), inputs)
+
+
+def _replaceable(folder: Path, names: Sequence[str], inputs: Iterable[object]) -> list[str]:
+    """The earlier results in a folder, run.json first. Anything else in the way is an error."""
+    for name in [RUN, *names]:
+        nearest = next(path for path in (folder / name).absolute().parents if os.path.lexists(path))
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file, not a folder. {_ELSEWHERE}.")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise InputError(f"There is no permission to write in {nearest}. {_ELSEWHERE}.")
+    read = {Path(p).expanduser().resolve() for p in inputs if isinstance(p, str | PathLike)}
+    if folder.resolve() in read:
+        raise InputError(f"{folder} is the folder that this run reads. {_ELSEWHERE}.")
+    run = read_run(folder)
+    ours = [RUN, *(n for n, d in run["files"].items() if _as_written(folder, n, d))] if run else []
+    for name in [RUN, *names]:
+        path = folder / name
+        if path.resolve() in read:
+            raise InputError(f"{path} is an input, and results would replace it. {_ELSEWHERE}.")
+        if os.path.lexists(path) and name not in ours:
+            why = "has been edited" if run and name in run["files"] else "is not from conation"
+            raise InputError(
+                f"{path} {why}, and results would replace it. {_ELSEWHERE}, or move it."
+            )
+    return [name for name in ours if (folder / name).resolve() not in read]
+
+
+def _as_written(folder: Path, name: str, digest: str) -> bool:
+    path = folder / name
+    inside = path.resolve().is_relative_to(folder.resolve()) and not Path(name).is_absolute()
+    return inside and path.is_file() and not path.is_symlink() and source_digest(path) == digest
+
+
+@contextmanager
+def staged(
+    out: str | PathLike[str], names: Sequence[str], inputs: Iterable[object]
+) -> Iterator[Path]:
+    """A place to write `names` and run.json, which then take the earlier results' place."""
+    folder = Path(out).expanduser()
+    for name in names:
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise InputError(f"{name!r} cannot name a file in the results. Remove its slashes.")
+    earlier = _replaceable(folder, names, inputs)
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    work = Path(tempfile.mkdtemp(prefix=".conation-", dir=folder))
+    new, old = work / "new", work / "old"
+    # run.json leaves first and arrives last, so that it never describes a mixture of two runs.
+    moves = [(folder / name, old / name) for name in earlier]
+    moves += [(new / name, folder / name) for name in [*names, RUN]]
+    try:
+        new.mkdir()
+        yield new
+        for name in [*names, RUN]:
+            with (new / name).open("rb+") as file:
+                os.fsync(file.fileno())
+        _move_all(moves)
+        shutil.rmtree(old, ignore_errors=True)
+    finally:
+        # If earlier results could not be put back, this is the only copy of them.
+        if not any(path.is_file() for path in old.rglob("*")):
+            shutil.rmtree(work, ignore_errors=True)
+        for path in [*{(folder / name).parent for name in earlier} - {folder}, *made]:
+            with suppress(OSError):
+                path.rmdir()
+
+
+def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    begun = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            begun.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists():
+                target.replace(source)
+        raise

@@ -1,0 +1,246 @@
+"""A file's bytes as a frame of cells: delimited text, workbooks and Parquet."""
+
+import csv
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from conation.core.errors import InputError, listing
+from conation.files.cells import unguarded
+
+MOST_BYTES = 2**30
+MOST_ROWS = 50_000_000
+MOST_COLUMNS = 5_000
+
+_HEADER_WITHIN = 50
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+# Rarest in prose first: a header with both semicolons and commas is split at the semicolons.
+_DELIMITERS = "\t;,| "
+_SPARE_SPACES = re.compile(r'("[^"\n]*")|^ +| +$| +(?= )', re.MULTILINE)
+
+
+class Sheet(NamedTuple):
+    """The rows under a file's header, the line of each, and the delimiter if it is text."""
+
+    frame: pd.DataFrame
+    lines: np.ndarray
+    delimiter: str = ""
+
+
+def folded(header: object) -> str:
+    """A header without what is ignored in matching it: letter case and spaces."""
+    return "".join(str(header).split()).casefold()
+
+
+def check_size(name: str, *, size: int = 0, rows: int = 0, columns: int = 0) -> None:
+    """Refuse a table past the limits."""
+    for count, most, what in (
+        (size, MOST_BYTES, "bytes"),
+        (rows, MOST_ROWS, "rows"),
+        (columns, MOST_COLUMNS, "columns"),
+    ):
+        if count > most:
+            raise InputError(
+                f"{name} holds more than the limit of {most:,} {what}. "
+                "Split it, or leave out what is not needed."
+            )
+
+
+def parse(data: bytes, name: str, expect: Collection[str]) -> Sheet:
+    """Read a file by what it holds, whatever its suffix. `expect` is folded header names."""
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
+            check_size(name, size=len(data))
+        if data.startswith(b"PAR1"):
+            return _parquet(data, name)
+        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return _workbook(data, name, expect)
+        return _delimited(_decoded(data, name), name, expect)
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pa.ArrowException) as e:
+        raise InputError(f"{name} is damaged or is not a table ({e}). Save it again.") from e
+
+
+def numbered(frame: pd.DataFrame) -> Sheet:
+    """A frame whose rows have the lines that they would have in a CSV file."""
+    named_index = [name for name in frame.index.names if name and name not in frame.columns]
+    frame = frame.reset_index(named_index) if named_index else frame
+    frame = frame.reset_index(drop=True).rename(columns=lambda header: str(header).strip())
+    return Sheet(frame, np.arange(2, len(frame) + 2, dtype=np.int32))
+
+
+def _parquet(data: bytes, name: str) -> Sheet:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    facts = file.metadata
+    size = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
+    check_size(name, size=size, rows=facts.num_rows, columns=facts.num_columns)
+    return numbered(file.read().to_pandas())
+
+
+def _workbook(data: bytes, name: str, expect: Collection[str]) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if data.startswith(b"PK"):
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        check_size(name, size=sum(member.file_size for member in members))
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        cells = {
+            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            for title in book.sheet_names
+        }
+    except CalamineError as error:
+        raise InputError(f"{name} is not a readable workbook ({error}). Save it as CSV.") from error
+    scores = {
+        title: [_likeness(row, len(row), expect) for row in rows[:_HEADER_WITHIN]]
+        for title, rows in cells.items()
+        if rows
+    }
+    if not scores:
+        raise InputError(f"{name} is empty.")
+    best = max(map(max, scores.values()))
+    titles = [title for title in scores if best in scores[title]]
+    if len(titles) > 1:
+        raise InputError(
+            f"{name} has several sheets that could be the table: {listing(titles)}. "
+            "Put the rows in one sheet, or save each sheet as a file in one folder."
+        )
+    top = scores[titles[0]].index(best)
+    header, *rows = ([_cell_text(cell) for cell in row] for row in cells[titles[0]][top:])
+    columns = [pa.array([row[i] for row in rows], pa.large_string()) for i in range(len(header))]
+    return _tidy(header, columns, np.arange(len(rows)) + top + 2)
+
+
+def _cell_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _decoded(data: bytes, name: str) -> str:
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{name} is not text in a known encoding. Save it as CSV in UTF-8.")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(str(match), final=True)
+
+
+def _likeness(cells: Sequence[object], width: int, expect: Collection[str]) -> tuple[int, bool]:
+    """How much a row looks like the header of a table `width` wide, rather than a title."""
+    names = [folded(cell) for cell in cells]
+    filled = sum(map(bool, names))
+    fits = len(names) == width and 2 * filled > width > 1
+    return len(set(names).intersection(expect)) + fits * bool(filled), filled > 0
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    line = line.strip() if delimiter == " " else line
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _delimiter(line: str) -> str:
+    # Headers hold no decimal commas, so one alone shows the dialect better than the rows do.
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_DELIMITERS)
+    try:
+        return sniffer.sniff(re.sub('"[^"]*"|\'', "x", line[:2000]), _DELIMITERS).delimiter
+    except csv.Error:  # A single column.
+        return ","
+
+
+def _delimited(text: str, name: str, expect: Collection[str]) -> Sheet:
+    check_size(name, rows=text.count("\n") - 1)
+    head = list(islice(re.finditer(r"(?m)^.*[^\s,;].*$", text), _HEADER_WITHIN))
+    if not head:
+        raise InputError(f"{name} is empty.")
+
+    def likeness(line: re.Match[str]) -> tuple[int, bool]:
+        delimiter = _delimiter(line[0])
+        return _likeness(_split(line[0], delimiter), len(_split(head[-1][0], delimiter)), expect)
+
+    check_size(name, columns=max(head[-1][0].count(mark) for mark in "\t;,"))
+    top = max(head, key=likeness)
+    delimiter = _delimiter(top[0])
+    header = _split(top[0], delimiter)
+    check_size(name, columns=len(header))
+    last = _split(head[-1][0], delimiter)
+    if not any(last[len(header) :]):  # Some programs end every row with a delimiter.
+        header += [""] * (len(last) - len(header))
+    body = text[top.end() + 1 :]
+    if delimiter == " ":
+        body = _SPARE_SPACES.sub(r"\1", body.replace("\t", " "))
+    first_line = text.count("\n", 0, top.end()) + 2
+    columns, lines = _rows(body, delimiter, len(header), first_line, name)
+    return _tidy(header, columns, lines)._replace(delimiter=delimiter)
+
+
+def _rows(
+    body: str, delimiter: str, width: int, first_line: int, name: str
+) -> tuple[list[pa.Array], np.ndarray]:
+    """The columns of the text under a header, and the line on which each row starts."""
+    uneven: list[pyarrow.csv.InvalidRow] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        uneven.append(row)
+        return "skip"
+
+    names = [str(column) for column in range(width)]
+    data = (body + "\n").encode()
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        # One block and one thread, or uneven rows would come without their numbers.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    columns = [column.combine_chunks() for column in table.columns]
+    kept = np.ones(len(table) + len(uneven), dtype=bool)
+    kept[[row.number - 1 for row in uneven]] = False
+    spans = np.ones(len(kept), dtype=np.int32)
+    if len(kept) != data.count(b"\n"):
+        spans[kept] += sum(pc.count_substring(column, "\n").to_numpy() for column in columns)
+    lines = first_line + np.cumsum(spans, dtype=np.int32) - spans
+    for row in uneven:
+        if row.text.replace(delimiter, "").strip():
+            raise InputError(
+                f"{name}, line {lines[row.number - 1]}: {row.actual_columns} cells where the "
+                f"header has {width}: {row.text[:80]!r}. Give every row one cell for each header, "
+                f"and put cells that hold {delimiter!r} in a pair of double quotes."
+            )
+    return columns, lines[kept]
+
+
+def _tidy(header: Sequence[str], columns: Sequence[pa.Array], lines: np.ndarray) -> Sheet:
+    """Cells as a frame, without empty rows, or empty columns that have no header."""
+    empty = np.arange(len(lines))
+    for column in columns:
+        cells = column if len(empty) == len(lines) else column.take(empty)
+        empty = empty[pc.binary_length(pc.utf8_trim_whitespace(cells)).to_numpy() == 0]
+    names = unguarded(pa.array([name.strip() for name in header], pa.large_string())).to_pylist()
+    named = [
+        (name or f"column {position}", unguarded(column))
+        for position, (name, column) in enumerate(zip(names, columns, strict=True), 1)
+        if name or pc.any(pc.not_equal(column, "")).as_py()
+    ]
+    table = pa.table([column for _, column in named], names=[name for name, _ in named])
+    if len(empty):
+        kept = np.ones(len(lines), dtype=bool)
+        kept[empty] = False
+        table, lines = table.filter(kept), lines[kept]
+    return Sheet(table.to_pandas(), lines)

@@ -1,0 +1,154 @@
+"""A folder of results: tables as CSV, other files, and run.json, which lists them."""
+
+import json
+import platform
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from importlib import metadata
+from os import PathLike
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from conation.core.errors import InputError
+from conation.files import cells
+from conation.files.destination import (
+    FORMAT,
+    FORMAT_VERSION,
+    RUN,
+    check_destination,
+    read_run,
+    staged,
+)
+from conation.files.tables import source_digest
+
+__all__ = ["Results", "check_destination", "read_results", "write_results"]
+
+_POSTERIOR = "posterior.nc"
+_PACKAGES = ("conation", "arviz-stats", "blackjax", "jax", "numpy", "pandas", "scipy", "xarray")
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A results folder, reopened. `posterior_path` is None if it has no posterior."""
+
+    tables: dict[str, pd.DataFrame]
+    run: dict[str, Any]
+    posterior_path: Path | None
+
+
+def write_results(
+    out: str | PathLike[str],
+    tables: Mapping[str, pd.DataFrame],
+    run: Mapping[str, Any],
+    files: Mapping[str, bytes] = MappingProxyType({}),
+    posterior: Callable[[Path], object] | None = None,
+    *,
+    inputs: Iterable[object] = (),
+) -> None:
+    """Replace the earlier results in a folder, all at once or not at all.
+
+    Args:
+        out: The folder. Files in it that we did not write are left alone.
+        tables: Each becomes NAME.csv, without its index.
+        run: What run.json says of the run, besides versions and the list of files.
+        files: Contents by relative path, such as "figures/x.svg".
+        posterior: Writes posterior.nc at the path that it is given.
+        inputs: What the run read, which is never replaced. All but paths are ignored.
+    """
+    names = [*(f"{name}.csv" for name in tables), *files, *([_POSTERIOR] if posterior else [])]
+    with staged(out, names, inputs) as stage:
+        types = {name: _write_csv(frame, stage / f"{name}.csv") for name, frame in tables.items()}
+        for name, content in files.items():
+            (stage / name).parent.mkdir(parents=True, exist_ok=True)
+            (stage / name).write_bytes(content)
+        if posterior:
+            posterior(stage / _POSTERIOR)
+        record = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "versions": {"python": platform.python_version()}
+            | {package: metadata.version(package) for package in _PACKAGES},
+            "files": {name: source_digest(stage / name) for name in names},
+            "column_types": types,
+        }
+        text = json.dumps({**record, **run} | record, indent=2, default=_jsonable)
+        (stage / RUN).write_text(text + "\n", encoding="utf-8")
+
+
+def read_results(out: str | PathLike[str]) -> Results:
+    """Reopen a folder that `write_results` wrote, with every column as it was."""
+    folder = Path(out).expanduser()
+    run = read_run(folder)
+    if run is None:
+        raise InputError(f"{folder} is not a folder of results: it has no {RUN} from conation.")
+    tables = {
+        name: _read_csv(folder / f"{name}.csv", types)
+        for name, types in run["column_types"].items()
+    }
+    return Results(tables, run, folder / _POSTERIOR if _POSTERIOR in run["files"] else None)
+
+
+def _jsonable(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, pd.DataFrame):
+        return f"a data frame of {len(value)} rows"
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
+def _write_csv(frame: pd.DataFrame, path: Path) -> dict[str, str]:
+    """Write a table, and return the type of each column."""
+    columns, types = [], {}
+    for header, column in frame.items():
+        column = column.infer_objects() if column.dtype == object else column
+        if pd.api.types.is_numeric_dtype(column):
+            columns.append(pa.array(column, from_pandas=True))
+            types[str(header)] = str(column.dtype)
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            names = cells.guarded(cells.as_text(column.array.categories))
+            columns.append(names.take(pa.array(column.array.codes, mask=column.array.codes < 0)))
+            types[str(header)] = "category"
+        else:
+            columns.append(cells.guarded(cells.as_text(column)))
+            types[str(header)] = "str"
+    headers = cells.guarded(pa.array(list(types), pa.string())).to_pylist()
+    with path.open("wb") as file:
+        options = pyarrow.csv.WriteOptions(batch_size=16384)
+        pyarrow.csv.write_csv(pa.table(columns, names=headers), file, options)
+    return types
+
+
+def _read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    if not types:
+        return pd.DataFrame()
+    texts = [header for header, kind in types.items() if kind in ("str", "category")]
+    stored = {
+        header: pa.large_string()
+        if header in texts
+        else pa.type_for_alias(kind.lower().replace("boolean", "bool").removesuffix("[pyarrow]"))
+        for header, kind in types.items()
+    }
+    try:
+        table = pyarrow.csv.read_csv(
+            path,
+            pyarrow.csv.ReadOptions(column_names=list(types), skip_rows_after_names=1),
+            pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=stored,
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(
+            f"{path} is missing or has been changed ({error}). Restore it, or repeat the run."
+        ) from error
+    columns = [cells.unguarded(table[h]) if h in texts else table[h] for h in types]
+    return pa.table(columns, names=list(types)).to_pandas().astype(types)
