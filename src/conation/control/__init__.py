@@ -2,6 +2,7 @@
 
 from conation.control.achievable import OutcomesPrior, RewardsPrior, shares_of
 from conation.control.entropy import DirichletPrior, SetSizePrior
+from conation.control.measures import achievable_outcomes, achievable_rewards, outcome_entropy
 from conation.control.mixtures import AveragedPrior, MixturePrior, SpectatorPrior
 from conation.control.planner import (
     Plan,
@@ -10,6 +11,7 @@ from conation.control.planner import (
     incentive_contrast,
     q_values,
 )
+from conation.control.posteriors import posterior, size_posterior
 from conation.control.prior import Prior
 
 __all__ = [
@@ -23,8 +25,13 @@ __all__ = [
     "RewardsPrior",
     "SetSizePrior",
     "SpectatorPrior",
+    "achievable_outcomes",
+    "achievable_rewards",
     "exploration_bonus",
     "incentive_contrast",
+    "outcome_entropy",
+    "posterior",
     "q_values",
     "shares_of",
+    "size_posterior",
 ]

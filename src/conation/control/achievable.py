@@ -122,8 +122,7 @@ class RewardsPrior(_PairingPrior):
 
     def __init__(self, chi: ArrayLike, shares: ArrayLike, sigma: float = 0.05) -> None:
         self.chi = checks.grid("chi", chi, 0, 1)
-        form = "each outcome's share of the reward, as shares_of(rewards) does"
-        self.shares = checks.distributions("shares", shares, 1, form)
+        self.shares = checks.shares(shares)
         self.sigma = checks.number("sigma", sigma, 1e-3, 1e3)
         self.grid_shape = self.chi.shape
         self._rules: dict[tuple[int, int], Weights] = {}
@@ -133,28 +132,19 @@ class RewardsPrior(_PairingPrior):
         self._check_subsets(outcomes, min(actions, outcomes))
 
     def seconds(self, actions: int, outcomes: int, observations: int) -> float:
-        nodes = self._nodes(observations)
+        nodes = nodes_for(observations, self.sigma)
         return _seconds(actions, outcomes, actions, observations, nodes, self.grid_size)
 
     def sample(
         self, actions: int, outcomes: int, random: np.random.Generator, point: int
     ) -> Floats:
         subsets = subsets_of(outcomes, min(actions, outcomes))
-        strengths = _quadrature(self._nodes(0))[0]
+        strengths = quadrature(nodes_for(0, self.sigma))[0]
         logs = self._weights(actions, len(strengths)).logs[point]
         chances = np.exp(log_sum(logs, 1) + _log_pairings(subsets, actions))
         covered = subsets.contains[random.choice(len(chances), p=chances)]
         strength = _draw_strength(self.chi.flat[point], self.shares @ covered, self.sigma, random)
         return _environment(actions, outcomes, np.flatnonzero(covered), strength, random)
-
-    def _nodes(self, observations: int) -> int:
-        """Gauss-Legendre nodes enough for log Z to about 1e-8, in steps of 8 so as to be reused.
-
-        The nodes are evenly spaced in arcsin √strength. On that scale each term of the integrand is
-        a peak of curvature at most `curvature`, so its relative error is 2·exp(−2·nodes²/curvature).
-        """
-        curvature = observations + 0.5 / self.sigma**2
-        return 8 * ceil((3 * sqrt(curvature) + 4) / 8)
 
     def _weights(self, actions: int, nodes: int) -> Weights:
         if (actions, nodes) not in self._rules:
@@ -168,7 +158,7 @@ class RewardsPrior(_PairingPrior):
                 )
             if sum(rule.logs.size for rule in self._rules.values()) > _MOST_WEIGHTS // 8:
                 self._rules.clear()
-            strengths, widths = _quadrature(nodes)
+            strengths, widths = quadrature(nodes)
             achieved = np.outer(subsets.contains @ self.shares, strengths)
             logs = (
                 np.log(widths) - 0.5 * ((self.chi.reshape(-1, 1, 1) - achieved) / self.sigma) ** 2
@@ -182,9 +172,9 @@ class RewardsPrior(_PairingPrior):
         total = np.empty((self.grid_size, number))
         pull = np.empty((actions if predict else 0, outcomes, *total.shape))
         # Each state gets the nodes that it needs, so its result does not depend on its batch.
-        needed = np.array([self._nodes(seen) for seen in states.sum((1, 2)).tolist()])
+        needed = np.array([nodes_for(seen, self.sigma) for seen in states.sum((1, 2)).tolist()])
         for nodes in sorted(set(needed.tolist()), reverse=True):
-            weights, strengths = self._weights(actions, nodes), _quadrature(nodes)[0]
+            weights, strengths = self._weights(actions, nodes), quadrature(nodes)[0]
             chosen = np.flatnonzero(needed == nodes)
             for part in slices(len(chosen), _TABLE_AT_ONCE // weights.logs[0].size):
                 ratios = _log_ratios(states[chosen[part]], strengths)
@@ -213,8 +203,19 @@ def _size_weights(size: ArrayLike) -> Floats:
     return np.append(np.zeros(checks.whole("size", size, (0,), "one number")), 1.0)
 
 
+def nodes_for(observations: int, sigma: float = np.inf) -> int:
+    """Enough nodes for log Z to about 1e-8, rounded up so that many states share a rule.
+
+    The nodes are evenly spaced in arcsin √strength. On that scale each term of the integrand is a
+    peak of at most this `curvature`, so its relative error is about 2·exp(−2·nodes²/curvature).
+    """
+    curvature = observations + 0.5 / sigma**2
+    return 8 * ceil((3 * sqrt(curvature) + 4) / 8)
+
+
 @lru_cache(maxsize=64)
-def _quadrature(nodes: int) -> tuple[Floats, Floats]:
+def quadrature(nodes: int) -> tuple[Floats, Floats]:
+    """The Gauss-Legendre rule for strengths from 0 to 1: its points and their weights."""
     points, widths = roots_legendre(nodes)
     return (points + 1) / 2, widths / 2
 

@@ -97,6 +97,23 @@ def distributions(name: str, values: ArrayLike, dimensions: int, form: str) -> F
     return array / totals[..., None]
 
 
+def shares(values: ArrayLike) -> Floats:
+    """Each outcome's share of the reward."""
+    form = "each outcome's share of the reward, as shares_of(rewards) does"
+    return distributions("shares", values, 1, form)
+
+
+def grid_weights(values: ArrayLike, points: int, dimensions: tuple[int, ...] = (1,)) -> Floats:
+    """Weights on a grid of `points` values."""
+    array = weights("weights", values, dimensions)
+    if array.shape[-1] != points:
+        raise InputError(
+            f"There are {array.shape[-1]} weights, but the prior's grid has {points} values. "
+            "Give one weight for each."
+        )
+    return array
+
+
 def same_outcomes(name: str, given: int, other: str, expected: int) -> None:
     """Two arguments must speak of the same number of outcomes."""
     if given != expected:

@@ -57,7 +57,7 @@ class SetSizePrior(Prior):
 
     def _log_sizes(self, outcomes: int) -> Floats:
         """log p(k), shaped (sizes, grid)."""
-        logs = np.outer(np.arange(outcomes), np.log(self.zeta))
+        logs = np.outer(np.arange(float(outcomes)), np.log(self.zeta))
         return logs - log_sum(logs, 0)
 
 

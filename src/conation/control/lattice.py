@@ -20,7 +20,8 @@ def _scramble(keys: Keys) -> Keys:
     """The finaliser of the SplitMix64 generator: one-to-one, and far from linear."""
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return keys ^ (keys >> np.uint64(31))
+    keys ^= keys >> np.uint64(31)
+    return keys
 
 
 @lru_cache(maxsize=16)
@@ -135,7 +136,7 @@ def count_states(roots: States, depth: Integers) -> float:
         for untried in np.unique(fresh[offered == number]).tolist():
             alike = (offered == number) & (fresh == untried)
             groups = (untried, *[1] * (number - untried))
-            alone[alike] = _reached(groups, outcomes, int(depth[alike].max()))[depth[alike]]
+            alone[alike] = _reached(groups, outcomes, int(depth.max()))[depth[alike]]
         # Roots that end together share states, and cannot visit more than a whole game has.
         ends, game = np.unique(seen + depth, return_inverse=True)
         longest = min(int(ends[-1]), _LONGEST_GAME)

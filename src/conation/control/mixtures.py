@@ -67,12 +67,7 @@ class MixturePrior(_Wrapper):
 
     def __init__(self, prior: Prior, weights: ArrayLike) -> None:
         self.inner = prior
-        self.weights = checks.weights("weights", weights, (1, 2))
-        if self.weights.shape[-1] != prior.grid_size:
-            raise InputError(
-                f"There are {self.weights.shape[-1]} weights, but the prior's grid has "
-                f"{prior.grid_size} values. Give one weight for each."
-            )
+        self.weights = checks.grid_weights(weights, prior.grid_size, (1, 2))
         self.grid_shape = self.weights.shape[:-1]
         self._by_belief = self.weights.reshape(-1, prior.grid_size).T
 

@@ -264,7 +264,7 @@ def _plan(
 
 
 def q_values(prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike) -> Floats:
-    """The total reward expected from each action and then `depth` − 1 best choices: (..., actions)."""
+    """Total reward expected from each action, then `depth` − 1 best choices: (..., actions)."""
     plan, shape = _plan(prior, counts, rewards, depth)
     return plan.q.reshape(shape + plan.q.shape[-1:])
 

@@ -47,7 +47,7 @@ class Prior(ABC):
         return result.reshape(shape)[()]
 
     def predictive(self, counts: ArrayLike) -> Floats:
-        """The probability of each next outcome, Z(N + one more) / Z(N): (..., actions, outcomes)."""
+        """The chance of each next outcome, Z(N + one more) / Z(N): (..., actions, outcomes)."""
         states, shape = self._accept(counts)
         result = np.empty((len(states), self.grid_size, *states.shape[1:]))
         for part in self.batches(states):
