@@ -1,1 +1,29 @@
 """The command line."""
+
+import sys
+from collections.abc import Sequence
+
+from conation.core.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0 done, 1 the system failed, 2 bad input, 130 interrupted."""
+    try:
+        from conation.cli.app import app
+
+        app(arguments, prog_name="conation")
+    except InputError as error:
+        _stop(str(error), 2)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        _stop(f"{error.strerror or error}{where}.", 1)
+    except MemoryError:
+        _stop("Out of memory. Try fewer rows, subjects or draws.", 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _stop(message: str, code: int) -> None:
+    # Printed plainly, because messages quote users' text, which may look like markup.
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(code)

@@ -68,7 +68,7 @@ def parse(data: bytes, name: str, expect: Collection[str]) -> Sheet:
             return _parquet(data, name)
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return _workbook(data, name, expect)
-        return _delimited(_decoded(data, name), name, expect)
+        return _delimited(decoded(data, name), name, expect)
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pa.ArrowException) as e:
         raise InputError(f"{name} is damaged or is not a table ({e}). Save it again.") from e
 
@@ -82,9 +82,9 @@ def numbered(frame: pd.DataFrame) -> Sheet:
 
 
 def _parquet(data: bytes, name: str) -> Sheet:
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetFile
 
-    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    file = ParquetFile(pa.BufferReader(data))
     facts = file.metadata
     size = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
     check_size(name, size=size, rows=facts.num_rows, columns=facts.num_columns)
@@ -129,10 +129,11 @@ def _cell_text(cell: object) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _decoded(data: bytes, name: str) -> str:
+def decoded(data: bytes, name: str) -> str:
+    """Bytes as text, with every line ending in a line feed."""
     match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
     if match is None or "\0" in str(match):
-        raise InputError(f"{name} is not text in a known encoding. Save it as CSV in UTF-8.")
+        raise InputError(f"{name} is not text in a known encoding. Save it as UTF-8.")
     return io.IncrementalNewlineDecoder(None, translate=True).decode(str(match), final=True)
 
 
