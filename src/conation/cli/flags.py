@@ -94,7 +94,7 @@ _PAIRS: dict[str, Callable[[str], Any]] = {
 
 def arguments(context: typer.Context) -> dict[str, Any]:
     """The flags that were given, as keyword arguments, with the default for `out`."""
-    given = {
+    given: dict[str, Any] = {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in context.params.items()
         if value not in (None, (), [])

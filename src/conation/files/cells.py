@@ -1,6 +1,7 @@
 """What the text of a cell means: a label, a number, or something a spreadsheet would run."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,7 +38,9 @@ def as_labels(column: pd.Series) -> pd.Categorical:
     else:
         codes, values = pd.factorize(column)
     # Missing values have the code -1, which picks the last name.
-    names = np.array([*trimmed(values).to_pylist(), ""], dtype=object)
+    typed = [*trimmed(values).to_pylist(), ""]
+    # macOS and Windows encode one accented letter differently.
+    names = np.array([unicodedata.normalize("NFC", name) for name in typed], dtype=object)
     used = np.zeros(len(names), dtype=bool)
     used[codes[run_starts(codes)].astype(np.intp)] = True
     mapping = np.zeros(len(names), dtype=np.int32)
@@ -71,7 +74,7 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 
 def spelled_numbers(text: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The cells that spell numbers, null elsewhere; and which cells are neither that nor missing."""
+    """The cells that spell numbers (null elsewhere), and which of the rest are not missing."""
     text = pc.replace_substring(pc.utf8_lower(text), "−", "-")
     for word, digit in (("true", "1"), ("false", "0")):
         text = pc.if_else(pc.equal(text, word), digit, text)

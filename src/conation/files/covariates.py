@@ -9,6 +9,8 @@ from conation.files import cells
 from conation.files.roles import Roles
 from conation.files.tables import SUBJECT_HEADERS, Table, TableSource, read_table
 
+_NUMBERS_A_WORD = 5
+
 
 def covariate(trials: Trials, name: str) -> np.ndarray | pd.Categorical:
     """A column of `trials.frame`, one entry a row in time order.
@@ -21,7 +23,13 @@ def covariate(trials: Trials, name: str) -> np.ndarray | pd.Categorical:
     header = table.require(name)
     if header != "subject" and table.is_numeric(header):
         return table.numbers(header)[trials.order]
-    return Roles(table, {header: (header,)}).labels(header)[trials.order]
+    labels = Roles(table, {header: (header,)}).labels(header)
+    numbers, words = cells.spelled_numbers(cells.as_text(labels.categories))
+    # One typing slip would otherwise turn a score into a factor with a level for each value.
+    if header != "subject" and len(numbers) - numbers.null_count >= _NUMBERS_A_WORD * words.sum():
+        remedy = "The rest of the column is numbers. Give a number, or leave the cell empty."
+        table.refuse(words.take(labels.codes), header, remedy)
+    return labels[trials.order]
 
 
 def joined(frame: pd.DataFrame, roles: Roles, source: TableSource) -> pd.DataFrame:
@@ -38,9 +46,9 @@ def joined(frame: pd.DataFrame, roles: Roles, source: TableSource) -> pd.DataFra
     subjects = frame["subject"].array
     rows = ids.get_indexer(subjects.categories)
     if (rows < 0).any():
-        spare = ids.difference(subjects.categories)
+        unmatched, spare = subjects.categories[rows < 0], ids.difference(subjects.categories)
         raise InputError(
-            f"{table.source} has no row for these subjects: {listing(subjects.categories[rows < 0])}. "
+            f"{table.source} has no row for these subjects: {listing(unmatched)}. "
             f"Its ids that match nobody: {listing(spare)}. Ids must be typed alike in both tables."
         )
     taken = Table(frame, roles.table.source, roles.table.lines)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-import charset_normalizer
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -25,7 +25,7 @@ MOST_ROWS = 50_000_000
 MOST_COLUMNS = 5_000
 
 _HEADER_WITHIN = 50
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # Rarest in prose first: a header with both semicolons and commas is split at the semicolons.
 _DELIMITERS = "\t;,| "
 _SPARE_SPACES = re.compile(r'("[^"\n]*")|^ +| +$| +(?= )', re.MULTILINE)
@@ -100,7 +100,9 @@ def _workbook(data: bytes, name: str, expect: Collection[str]) -> Sheet:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         cells = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for title in book.sheet_names
         }
     except CalamineError as error:
@@ -131,10 +133,14 @@ def _cell_text(cell: object) -> str:
 
 def decoded(data: bytes, name: str) -> str:
     """Bytes as text, with every line ending in a line feed."""
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None or "\0" in str(match):
-        raise InputError(f"{name} is not text in a known encoding. Save it as UTF-8.")
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(str(match), final=True)
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    try:
+        text = data.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name} is not text in a known encoding. Save it as UTF-8.") from error
+    if "\0" in text:
+        raise InputError(f"{name} holds null bytes, so it is damaged or not text. Save it again.")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def _likeness(cells: Sequence[object], width: int, expect: Collection[str]) -> tuple[int, bool]:
@@ -142,7 +148,7 @@ def _likeness(cells: Sequence[object], width: int, expect: Collection[str]) -> t
     names = [folded(cell) for cell in cells]
     filled = sum(map(bool, names))
     fits = len(names) == width and 2 * filled > width > 1
-    return len(set(names).intersection(expect)) + fits * bool(filled), filled > 0
+    return len(set(names).intersection(expect)) + fits, filled > 0
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -178,16 +184,22 @@ def _delimited(text: str, name: str, expect: Collection[str]) -> Sheet:
     last = _split(head[-1][0], delimiter)
     if not any(last[len(header) :]):  # Some programs end every row with a delimiter.
         header += [""] * (len(last) - len(header))
-    body = text[top.end() + 1 :]
-    if delimiter == " ":
-        body = _SPARE_SPACES.sub(r"\1", body.replace("\t", " "))
     first_line = text.count("\n", 0, top.end()) + 2
-    columns, lines = _rows(body, delimiter, len(header), first_line, name)
+    body = _without_padding(text[top.end() + 1 :], delimiter).encode()
+    columns, lines = _rows(body or b"\n", delimiter, len(header), first_line, name)
     return _tidy(header, columns, lines)._replace(delimiter=delimiter)
 
 
+def _without_padding(body: str, delimiter: str) -> str:
+    if delimiter == " ":
+        return _SPARE_SPACES.sub(r"\1", body.replace("\t", " "))
+    if '"' in body and f'{delimiter} "' in body:  # A quote counts only at the very start of a cell.
+        return re.sub(rf'("[^"]*")|(?<=[{delimiter}]) +', r"\1", body)
+    return body
+
+
 def _rows(
-    body: str, delimiter: str, width: int, first_line: int, name: str
+    data: bytes, delimiter: str, width: int, first_line: int, name: str
 ) -> tuple[list[pa.Array], np.ndarray]:
     """The columns of the text under a header, and the line on which each row starts."""
     uneven: list[pyarrow.csv.InvalidRow] = []
@@ -197,11 +209,10 @@ def _rows(
         return "skip"
 
     names = [str(column) for column in range(width)]
-    data = (body + "\n").encode()
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
-        # One block and one thread, or uneven rows would come without their numbers.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        # One thread, or uneven rows would come without their numbers.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
             newlines_in_values=True,
@@ -210,26 +221,36 @@ def _rows(
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
-    columns = [column.combine_chunks() for column in table.columns]
+    columns = table.columns
     kept = np.ones(len(table) + len(uneven), dtype=bool)
     kept[[row.number - 1 for row in uneven]] = False
     spans = np.ones(len(kept), dtype=np.int32)
-    if len(kept) != data.count(b"\n"):
-        spans[kept] += sum(pc.count_substring(column, "\n").to_numpy() for column in columns)
+    swallowing = np.zeros(len(table), dtype=bool)
+    for column in columns if b'"' in data else ():
+        breaks = pc.count_substring(column, "\n").to_numpy()
+        if not breaks.any():
+            continue
+        spans[kept] += breaks
+        swallowing |= (breaks > 0) & (pc.count_substring(column, delimiter).to_numpy() >= width - 1)
     lines = first_line + np.cumsum(spans, dtype=np.int32) - spans
+    if swallowing.any():
+        raise InputError(
+            f"{name}, line {lines[kept][swallowing.argmax()]}: a double quote opens a cell that "
+            "runs on over other rows. Close the quote on that line, or remove it."
+        )
     for row in uneven:
         if row.text.replace(delimiter, "").strip():
             raise InputError(
-                f"{name}, line {lines[row.number - 1]}: {row.actual_columns} cells where the "
-                f"header has {width}: {row.text[:80]!r}. Give every row one cell for each header, "
-                f"and put cells that hold {delimiter!r} in a pair of double quotes."
+                f"{name}, line {lines[row.number - 1]}: the header has {width} cells, but "
+                f"{row.text[:80]!r} has {row.actual_columns}. Give every row one cell for each "
+                f"header, and put cells that hold {delimiter!r} in a pair of double quotes."
             )
     return columns, lines[kept]
 
 
 def _tidy(header: Sequence[str], columns: Sequence[pa.Array], lines: np.ndarray) -> Sheet:
     """Cells as a frame, without empty rows, or empty columns that have no header."""
-    empty = np.arange(len(lines))
+    empty = np.arange(len(lines), dtype=np.int32)
     for column in columns:
         cells = column if len(empty) == len(lines) else column.take(empty)
         empty = empty[pc.binary_length(pc.utf8_trim_whitespace(cells)).to_numpy() == 0]

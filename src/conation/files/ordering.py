@@ -58,7 +58,7 @@ def timeline(roles: Roles) -> Timeline:
         )
     texts = {role for role in KEYS[1:] if isinstance(shown.get(role), pd.Categorical)}
     order = None if _in_order(keys, texts) else _sorted(keys, texts)
-    line = Timeline(order, keys, shown, tuple(labels.categories[appearing].tolist()))
+    line = Timeline(order, keys, shown, tuple(labels.categories.to_numpy()[appearing]))
     if order is not None and "trial" in keys:
         _refuse_repeats(roles, line, order)
     return line

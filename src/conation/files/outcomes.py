@@ -78,7 +78,7 @@ def _identities(roles: Roles) -> pd.Categorical | None:
         return None
     numeric = numeric and any(name.lower() not in cells.MISSING for name in names)
     blank = cells.MISSING if numeric else ()
-    names = ["" if name.lower() in blank else cells.plain(name) for name in names]
+    names = ["" if name.lower() in blank else _outcome_name(name) for name in names]
     return cells.renamed(labels, names)
 
 
@@ -173,14 +173,14 @@ def _parsed_menu(text: str) -> Menu:
     menu: Menu = {}
     for entry in text.split("|") if text else ():
         label, number = entry.rsplit("=", 1)
-        name, worth = _menu_name(label), float(number.replace(",", "."))
+        name, worth = _outcome_name(label), float(number.replace(",", "."))
         if name in menu or not math.isfinite(worth):
             raise ValueError(entry)
         menu[name] = worth
     return menu
 
 
-def _menu_name(label: str) -> str:
+def _outcome_name(label: str) -> str:
     return "" if label.strip().lower() == "nothing" else cells.plain(label.strip())
 
 
@@ -198,9 +198,9 @@ def _tabled_menus(roles: Roles, known: TableSource) -> tuple[list[Menu], np.ndar
     menus: dict[str, Menu] = {}
     for row, (place, label) in enumerate(zip(places, table.labels("outcome"), strict=True)):
         menu = menus.setdefault(cells.plain(place), {})
-        if _menu_name(label) in menu:
+        if _outcome_name(label) in menu:
             table.refuse(np.arange(len(table)) == row, "outcome", "It is listed twice. Keep one.")
-        menu[_menu_name(label)] = float(worths[row])
+        menu[_outcome_name(label)] = float(worths[row])
     if list(menus) == [""]:
         return [menus[""]], constant(0, len(roles.table))
     if "environment" not in roles:

@@ -1,5 +1,6 @@
 """Which columns of a table play which role, once the user's edits are made."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -67,25 +68,33 @@ class Roles:
 
     def _distinct(self, header: str) -> pd.Categorical:
         labels = self.table.labels(header)
-        check_case(self.table, header, labels, [[name] for name in labels.categories.tolist()])
+        names = labels.categories.to_numpy()
+        if len(set(map(_likeness, names))) < len(names):
+            check_case(self.table, header, labels, [[name] for name in names])
         return labels
 
 
 def check_case(
     table: Table, header: str, labels: pd.Categorical, names: Sequence[Sequence[str]]
 ) -> None:
-    """Refuse names that differ only by letter case; `names` lists those in each category."""
+    """Refuse names that differ only by case or spacing; `names` lists those in each category."""
     seen: dict[str, str] = {}
     for code, group in enumerate(names):
         for name in group:
-            first = seen.setdefault(name.casefold(), name)
+            first = seen.setdefault(_likeness(name), name)
             if first != name:
                 table.refuse(
                     labels.codes == code,
                     header,
-                    f"{name!r} and {first!r} differ only by letter case. Spell them alike if they "
-                    "are the same, or else rename one; `recode` in a settings file does either.",
+                    f"{name!r} and {first!r} differ only by case or spacing. Spell them alike if "
+                    "they are the same, or else rename one; `recode` in settings does either.",
                 )
+
+
+def _likeness(name: str) -> str:
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name).replace("\u200b", "").replace("\ufeff", "")
+    return " ".join(name.split()).casefold()
 
 
 def read_roles(

@@ -110,7 +110,8 @@ def _checked(value: Any, annotation: Any, place: str) -> Any:
         return value
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-    adapter = TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))
+    config = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True)
+    adapter = TypeAdapter(list[annotation], config=config)
     try:
         return adapter.validate_python([value])[0]
     except ValidationError as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from conation.core.errors import InputError, listing, unknown
 from conation.files import cells
 from conation.files.formats import check_size, folded, numbered, parse
 
-TableSource = str | PathLike[str] | pd.DataFrame
+TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 SUBJECT_HEADERS = ("subject", "subjID")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".gz", ".xlsx", ".xls", ".ods", ".parquet")
@@ -132,43 +133,51 @@ class Table:
         if pd.api.types.is_numeric_dtype(column):
             return column.to_numpy(dtype=float, na_value=np.nan)
         text = cells.trimmed(column)
-        if self.delimiter != ";":
-            try:
-                return _cast(pc.if_else(pc.equal(text, ""), None, text))
-            except pa.ArrowInvalid:
-                pass  # Some cell needs the closer, slower look.
-        text, wrong = cells.spelled_numbers(text)
-        self.refuse(wrong, header, "Give a plain number, or leave the cell empty.")
+        try:
+            values = _cast(pc.if_else(pc.equal(text, ""), None, text))
+            if self.delimiter in ("", ","):
+                return values
+        except pa.ArrowInvalid:
+            text, wrong = cells.spelled_numbers(text)
+            self.refuse(wrong, header, "Give a plain number, or leave the cell empty.")
+            values = _cast(pc.replace_substring(text, ",", "."))
         self._check_marks(text, header)
-        return _cast(pc.replace_substring(text, ",", "."))
+        return values
 
     def _check_marks(self, text: pa.Array, header: str) -> None:
         """Refuse a point or comma that could as well separate thousands as decimals."""
         commas, points = cells.matches(text, ","), cells.matches(text, r"\.")
-        if commas.any() and points.any():
-            rarer = commas if commas.sum() <= points.sum() else points
-            self.refuse(rarer, header, "The column mixes decimal points and commas. Use one.")
         marked = commas | points
-        if not marked.any() or (marked & ~cells.matches(text, _THOUSANDS)).any():
+        if commas.any() and points.any():
+            wrong = commas if commas.sum() <= points.sum() else points
+        elif not marked.any() or _shows_decimals(text, "[.,]"):
             return
-        if commas.any():
-            clear = self.delimiter == ";" or self._has_decimal_commas()
         else:
-            clear = self.delimiter != ";" or not self._has_decimal_commas()
-        if not clear:
-            self.refuse(
-                marked,
-                header,
-                "That could be a decimal or thousands. Save the file with decimal points "
-                "throughout, and nothing between thousands.",
-            )
-
-    def _has_decimal_commas(self) -> bool:
-        texts = (cells.trimmed(column) for _, column in self.frame.items())
-        return any(
-            (cells.matches(text, r"^-?\d+,\d+$") & ~cells.matches(text, _THOUSANDS)).any()
-            for text in texts
+            seen = {
+                mark
+                for mark in ".,"
+                for _, column in self.frame.items()
+                if _shows_decimals(cells.trimmed(column), f"[{mark}]")
+            }
+            if points.any() and "," not in seen:
+                return
+            if commas.any() and (seen == {","} or (not seen and self.delimiter == ";")):
+                return
+            wrong = marked
+        self.refuse(
+            wrong,
+            header,
+            "That could be a decimal or thousands. Use one decimal mark throughout the file, "
+            "best a point, and nothing between thousands.",
         )
+
+
+def _shows_decimals(text: pa.Array, mark: str) -> bool:
+    """Whether some cell has `mark` where it cannot be separating thousands."""
+    decimal = cells.matches(text, rf"^[+-]?\d*{mark}\d*([eE][+-]?\d+)?$") & cells.matches(
+        text, r"\d"
+    )
+    return bool((decimal & ~cells.matches(text, _THOUSANDS)).any())
 
 
 def _cast(text: pa.Array) -> np.ndarray:

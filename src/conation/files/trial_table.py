@@ -8,6 +8,7 @@ import pandas as pd
 from conation.core.errors import listing
 from conation.core.trials import MISSED, Layout, Trials
 from conation.files import coding
+from conation.files.cells import as_labels, run_starts
 from conation.files.covariates import covariate, joined
 from conation.files.formats import folded
 from conation.files.ordering import Timeline, timeline
@@ -60,6 +61,9 @@ def read_trials(
     measures = _measures(roles)
 
     frame = _frame(roles, {**line.shown, **labels, **measures, "reward": coded.reward})
+    if covariates is not None:
+        frame = joined(frame, roles, covariates)
+    frame.attrs["delimiter"] = table.delimiter  # It tells `covariate` what a comma means.
     new_environment = line.starts("environment")
     continues = _continues(line, len(table))
     used = {role: ", ".join(headers) for role, headers in roles.headers.items()}
@@ -67,7 +71,7 @@ def read_trials(
         used.setdefault("reward", used["outcome"])
     return Trials(
         source=table.source,
-        frame=frame if covariates is None else _noted(joined(frame, roles, covariates), roles),
+        frame=frame,
         order=order,
         lines=line.sort(table.lines),
         columns=used,
@@ -151,18 +155,14 @@ def _frame(roles: Roles, values: Mapping[str, np.ndarray | pd.Categorical]) -> p
             name = f"{header}_original"
         columns[f"{name} {position}" if name in columns else name] = column
     for role, headers in roles.headers.items():
-        if role in values:
-            columns[role] = pd.Series(values[role], copy=False)
-        elif len(headers) > 1:
-            columns[role] = pd.Series(roles.labels(role))
+        given, value = table.frame[headers[0]], values.get(role)
+        if value is None:
+            columns[role] = given if len(headers) == 1 else pd.Series(roles.labels(role))
+        elif len(headers) == 1 and given.dtype == value.dtype and isinstance(value, np.ndarray):
+            columns[role] = given  # Sharing it this way, pandas copies it if the user edits theirs.
         else:
-            columns[role] = table.frame[headers[0]]
-    return _noted(pd.DataFrame(columns, copy=False), roles)
-
-
-def _noted(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
-    frame.attrs["delimiter"] = roles.table.delimiter
-    return frame
+            columns[role] = pd.Series(value, copy=False)
+    return pd.DataFrame(columns, copy=False)
 
 
 def describe(trials: Trials) -> list[str]:
@@ -174,6 +174,11 @@ def describe(trials: Trials) -> list[str]:
         f"Read {trials.source}: {_counted(len(trials.subjects), 'subject')}, "
         f"{_counted(int(ends.sum()), 'trial')} ({span} each)."
     ]
+    first = trials.frame.iloc[trials.order[trials.subject == 0]]
+    for role in ("session", "environment"):
+        labels = np.asarray(as_labels(first[role])) if role in trials.columns else np.array([""])
+        if len(visited := labels[run_starts(labels)]) > 1:
+            lines.append(f"Order of {role}s for subject {trials.subjects[0]}: {listing(visited)}.")
     if "action" in trials.columns:
         missed = _counted(int((trials.action == MISSED).sum()), "missed response")
         lines.append(f"Actions: {listing(layout.actions)}; {missed}.")
