@@ -7,6 +7,7 @@ import typer
 
 COMMANDS: list[str] = [
     # In the order that --help shows them.
+    "profile",
 ]
 
 app = typer.Typer(

@@ -1,0 +1,193 @@
+"""`conation.profile`: from spikes to what a population of neurons codes."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from conation.core.errors import InputError, listing, unknown
+from conation.files.nwb import read_nwb
+from conation.files.recordings import (
+    Layout,
+    Rows,
+    Spikes,
+    event_tables,
+    read_counts,
+    read_events,
+    read_spikes,
+)
+from conation.files.results import check_destination, write_results
+from conation.files.settings import accepts_settings
+from conation.files.tables import TableSource, source_digest
+from conation.neural.clock import ticks_per_second
+from conation.neural.conditions import label_conditions
+from conation.neural.counting import WINDOWS, Window, parse_durations
+from conation.neural.recording import count_recording, select_counts
+from conation.neural.result import Profile, analyse
+
+FilePath = str | PathLike[str]
+WindowLike = str | tuple[str, float, float]
+
+_FOR_TIMES = ("events", *WINDOWS, "origin", "spike_time_unit", "event_time_unit")
+_INPUTS = ("spikes", "events", "counts", "nwb", "sessions")
+
+
+@accepts_settings
+def profile(
+    *,
+    spikes: TableSource | Any = None,
+    events: TableSource | Any = None,
+    counts: TableSource | None = None,
+    nwb: FilePath | Sequence[FilePath] | None = None,
+    cs1: WindowLike | None = None,
+    cs2: WindowLike | None = None,
+    ucs: WindowLike | None = None,
+    baseline: WindowLike | None = None,
+    durations: str | Mapping[str, float] | None = None,
+    origin: str | Sequence[str] = (),
+    spike_time_unit: str | None = None,
+    event_time_unit: str | None = None,
+    factor: str | Sequence[str] = (),
+    reference: str | Sequence[str] = (),
+    sessions: TableSource | None = None,
+    column: Mapping[str, str] | None = None,
+    first: int | None = None,
+    wanting_share: float = 1.0,
+    out: FilePath | None = None,
+    seed: int = 0,
+    report: bool = True,
+) -> Profile:
+    """Profile analysis (Zhang et al. 2009, Eqs 6 to 9). Give one of `spikes`, `nwb` or `counts`.
+
+    Args:
+        spikes: A table of animal, session, unit and time; or a pynapple `TsGroup`, or a dict of
+            them by (animal, session).
+        events: A table of animal, session, trial and a column of times for each event; or, as for
+            `spikes`, pynapple `IntervalSet`s or `TsdFrame`s. With `nwb`, it replaces the trials.
+        counts: A table of animal, unit, trial, baseline, cs1, cs2 and ucs. Needs `durations`.
+        nwb: One file, or several.
+        cs1, cs2, ucs, baseline: Windows in seconds, as `"cue:0:0.5"` or `("cue", 0, 0.5)`.
+        durations: The length in seconds of each window of `counts`.
+        origin: The column that events count from; or `"EVENT=COLUMN"` for each event that does.
+        spike_time_unit, event_time_unit: `s` (the default), `ms`, `us`, or such as `30000Hz`.
+        factor: The column or columns that make up a condition; by default `condition`.
+        reference: The level of each factor that the others are compared with.
+        sessions: A table that gives the factors for each animal, or each animal and session.
+        column: The header for a role, such as `{"animal": "rat"}`.
+        first: Keep only the first so many trials of each condition in each session.
+        wanting_share: The share of the reference response to CS2 that is taken to be wanting.
+        out: A folder for the results. By default nothing is written.
+        seed: For the tests, where there are too many relabellings to try them all.
+        report: Whether to write report.html and the figures to `out`.
+    """
+    given = {name: value for name, value in locals().items() if _is_given(value)}
+    _check(given)
+    sources = {name: _listed(given[name]) for name in _INPUTS if name in given}
+    inputs = [source for group in sources.values() for source in group]
+    if out is not None:
+        check_destination(out, inputs, [f"{name}.csv" for name in Profile.TABLES])
+    layout = Layout(column or {}, _listed(factor), sessions)
+    if counts is None:
+        windows = {name: Window.parse(name, given[name]) for name in WINDOWS}
+        found, rows = _read_times(given, windows, layout)
+    else:
+        lengths, rows = parse_durations(given["durations"]), read_counts(counts, layout)
+    labels, levels = label_conditions(
+        rows.frame, rows.factors, [str(r) for r in _listed(reference)]
+    )
+    table = rows.frame.assign(condition=labels)
+    if counts is None:
+        stated = spike_time_unit is not None and event_time_unit is not None
+        counted = count_recording(
+            found.trains, found.gaps, table, windows, first=first, units_stated=stated
+        )
+    else:
+        counted = select_counts(table, lengths, first)
+    run = {
+        "command": "profile",
+        "seed": seed,
+        "simulated": rows.simulated,
+        "settings": {name: value for name, value in given.items() if name not in _INPUTS},
+        "inputs": {name: [_described(s) for s in group] for name, group in sources.items()},
+    }
+    result = analyse(counted, levels, wanting_share, run)
+    if out is not None:
+        write_results(
+            out, result.tables, result.run, _page(result) if report else {}, inputs=inputs
+        )
+    return result
+
+
+def _is_given(value: object) -> bool:
+    return value is not None and not (isinstance(value, list | tuple) and not value)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _flags(names: Sequence[str]) -> str:
+    return listing(f"--{name.replace('_', '-')}" for name in names)
+
+
+def _check(given: Mapping[str, Any]) -> None:
+    needs = {"spikes": ("events", *WINDOWS), "nwb": WINDOWS, "counts": ("durations",)}
+    kinds = [kind for kind in needs if kind in given]
+    if len(kinds) != 1:
+        raise InputError(f"Give exactly one of {_flags(list(needs))}.")
+    if missing := [name for name in needs[kinds[0]] if name not in given]:
+        example = (
+            "--durations baseline=2,cs1=1,cs2=1,ucs=1" if "counts" in given else "--cs1 cue:0:0.5"
+        )
+        raise InputError(f"--{kinds[0]} also needs {_flags(missing)}. For example: {example}.")
+    unused = _FOR_TIMES if "counts" in given else ("durations",)
+    if extra := [name for name in unused if name in given]:
+        raise InputError(f"--{kinds[0]} has no use for {_flags(extra)}. Remove that.")
+    if given.get("first", 1) < 1 or given["seed"] < 0:
+        raise InputError("--first must be at least 1, and --seed at least 0.")
+    if not 0 < given["wanting_share"] <= 1:
+        raise InputError(f"--wanting-share is {given['wanting_share']}. Give a share in (0, 1].")
+
+
+def _read_times(
+    given: Mapping[str, Any], windows: Mapping[str, Window], layout: Layout
+) -> tuple[Spikes, Rows]:
+    spike_ticks, event_ticks = (
+        ticks_per_second(given.get(f"{kind}_time_unit")) for kind in ("spike", "event")
+    )
+    origins = _origins(windows, _listed(given.get("origin", ())))
+    if "nwb" in given:
+        spikes, tables = read_nwb(_listed(given["nwb"]), spike_ticks, "events" not in given)
+    if "events" in given:
+        tables = event_tables(given["events"], layout)
+    # Events are read first because a misspelt one should not wait on millions of spikes.
+    rows = read_events(tables, origins, layout, event_ticks)
+    if "spikes" in given:
+        spikes = read_spikes(given["spikes"], layout, spike_ticks)
+    return spikes, rows
+
+
+def _origins(windows: Mapping[str, Window], items: Sequence[str]) -> dict[str, str | None]:
+    origins: dict[str, str | None] = {window.event: None for window in windows.values()}
+    for item in items:
+        event, _, origin = (part.strip() for part in item.rpartition("="))
+        if event and event not in origins:
+            raise unknown("event", event, origins, "--origin")
+        origins |= dict.fromkeys([event] if event else origins, origin)
+    return origins
+
+
+def _described(source: object) -> dict[str, str]:
+    if isinstance(source, pd.DataFrame):
+        return {"name": "a data frame", "sha256": source_digest(source)}
+    if isinstance(source, str | PathLike):
+        return {"name": str(source), "sha256": source_digest(source)}
+    return {"name": "pynapple objects"}
+
+
+def _page(result: Profile) -> dict[str, bytes]:
+    from conation.report.page import render
+    from conation.report.profile import profile_page
+
+    return render(profile_page(result))

@@ -1,0 +1,230 @@
+"""Spikes, events and per-trial counts, from tables and pynapple objects, in seconds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from conation.core.errors import InputError, listing, unknown
+from conation.files.formats import folded
+from conation.files.roles import check_case
+from conation.files.tables import Table, TableSource, read_table
+
+_SESSION = ("animal", "session")
+_COUNTS = ("baseline", "cs1", "cs2", "ucs")
+_ROLES = (*_SESSION, "unit", "time", "trial", "condition", *_COUNTS)
+_ONLY = "1"
+
+UnitKey = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Spikes:
+    """By animal, session and unit: spike times, and (n, 2) intervals that were not observed."""
+
+    trains: dict[UnitKey, np.ndarray]
+    gaps: dict[UnitKey, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user said of their tables.
+
+    Attributes:
+        columns: The header that plays a role, where it is not the role's name.
+        factors: The columns that make up a condition; by default `condition`, if there is one.
+        sessions: A table that gives those columns for each animal, or each animal and session.
+    """
+
+    columns: Mapping[str, str]
+    factors: Sequence[str]
+    sessions: TableSource | None = None
+
+    def __post_init__(self) -> None:
+        for role in self.columns.keys() - set(_ROLES):
+            raise unknown("role", role, _ROLES, "--column")
+
+    def read(self, source: TableSource) -> Table:
+        return read_table(source, [*_ROLES, *self.columns.values()])
+
+    def find(self, table: Table, role: str) -> str | None:
+        if role in self.columns:
+            return table.find(self.columns[role], role) or table.require(self.columns[role])
+        return table.find(role, *(["subject"] if role == "animal" else []))
+
+    def require(self, table: Table, role: str) -> str:
+        return self.find(table, role) or table.require(role)
+
+    def labels(self, table: Table, role: str) -> pd.Categorical:
+        """A label on every row. A table without sessions is of one session."""
+        if role == "session" and self.find(table, role) is None:
+            return pd.Categorical.from_codes(np.zeros(len(table), np.int8), [_ONLY])
+        header = self.require(table, role)
+        labels = table.labels(header)
+        table.refuse(labels == "", header, "Fill it in, or remove the row.")
+        check_case(table, header, labels, [[name] for name in labels.categories])
+        return labels
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table's labels and numbers, with the factors that its conditions are made of."""
+
+    frame: pd.DataFrame
+    factors: list[str]
+    simulated: bool
+
+
+def read_spikes(source: Any, layout: Layout, ticks: float) -> Spikes:
+    """From a table of animal, session, unit and time, or from pynapple `TsGroup`s."""
+    if sessions := _pynapple_sessions(source):
+        return _from_pynapple(sessions)
+    table = layout.read(source)
+    keys = pd.DataFrame({role: layout.labels(table, role) for role in (*_SESSION, "unit")})
+    header = layout.require(table, "time")
+    times = table.numbers(header) / ticks
+    # An empty time is how a table lists a unit that never fired.
+    units = keys.groupby(list(keys), observed=True).indices
+    return Spikes({key: _finite(times[rows]) for key, rows in units.items()})
+
+
+def event_tables(source: Any, layout: Layout) -> list[Table]:
+    """From a table, or from pynapple `IntervalSet`s or `TsdFrame`s."""
+    if sessions := _pynapple_sessions(source):
+        return [layout.read(_pynapple_frame(item).assign(**key)) for key, item in sessions]
+    return [layout.read(source)]
+
+
+def read_events(
+    tables: Sequence[Table], origins: Mapping[str, str | None], layout: Layout, ticks: float
+) -> Rows:
+    """Animal, session, trial, the factors and the times of events.
+
+    `origins` has each event that is needed, and the column that it counts from, if any.
+    """
+    parts = [_events(table, origins, layout, ticks) for table in tables]
+    if len({tuple(part.factors) for part in parts}) > 1:
+        raise InputError("Only some of the sessions have a condition column. Give it in all.")
+    frame = pd.concat([part.frame for part in parts], ignore_index=True)
+    return Rows(frame, parts[0].factors, any(part.simulated for part in parts))
+
+
+def read_counts(source: TableSource, layout: Layout) -> Rows:
+    """Animal, session, unit, trial, the factors and a count (or NaN) for each window."""
+    table = layout.read(source)
+    rows = _labelled(table, layout, [*_SESSION, "unit"])
+    for window in _COUNTS:
+        header = layout.require(table, window)
+        counts = rows.frame[window] = table.numbers(header)
+        table.refuse((counts < 0) | (counts % 1 > 0), header, "Give whole spike counts, not rates.")
+    return rows
+
+
+def unobserved(observed: np.ndarray) -> np.ndarray:
+    """The times outside all of the (n, 2) intervals. One with an unknown end is ignored."""
+    known = observed[~np.isnan(observed).any(axis=1)]
+    known = known[known[:, 0].argsort()]
+    starts = np.maximum.accumulate(np.append(-np.inf, known[:, 1]))
+    stops = np.append(known[:, 0], np.inf)
+    return np.column_stack([starts, stops])[starts < stops]
+
+
+def _finite(times: np.ndarray) -> np.ndarray:
+    return times[np.isfinite(times)]
+
+
+def _events(table: Table, origins: Mapping[str, str | None], layout: Layout, ticks: float) -> Rows:
+    rows = _labelled(table, layout, _SESSION)
+    taken = {folded(header) for header in (*rows.frame, "condition")}
+    for event, origin in origins.items():
+        if table.find(event) is None or folded(event) in taken:
+            held = [h for h in table.frame if folded(h) not in taken and table.is_numeric(h)]
+            raise unknown("event", event, held, table.source)
+        times = table.numbers(event)
+        if origin and folded(origin) != folded(event):
+            times = times + table.numbers(origin)
+        rows.frame[event] = times / ticks
+    return rows
+
+
+def _labelled(table: Table, layout: Layout, roles: Sequence[str]) -> Rows:
+    frame = pd.DataFrame({role: layout.labels(table, role) for role in roles}).astype("str")
+    sessions = None if layout.sessions is None else layout.read(layout.sessions)
+    given = sessions is not None or layout.find(table, "condition")
+    factors = list(layout.factors) or (["condition"] if given else [])
+    for factor in factors:
+        header = layout.columns.get(factor, factor)
+        if sessions and (sessions.find(header) or not table.find(header)):
+            frame[factor] = _joined(frame, sessions, factor, layout)
+        else:
+            frame[factor] = layout.labels(table, factor).astype("str")
+    if layout.find(table, "trial"):
+        frame["trial"] = layout.labels(table, "trial").astype("str")
+        _refuse_repeats(table, frame)
+    else:
+        frame["trial"] = (frame.groupby(list(roles)).cumcount() + 1).astype("str")
+    simulated = bool(table.find("simulated") and table.flags("simulated").any())
+    return Rows(frame, factors, simulated)
+
+
+def _joined(frame: pd.DataFrame, sessions: Table, factor: str, layout: Layout) -> np.ndarray:
+    roles = list(_SESSION) if layout.find(sessions, "session") else ["animal"]
+    keys = pd.DataFrame({role: layout.labels(sessions, role) for role in roles}).astype("str")
+    _refuse_repeats(sessions, keys)
+    rows = pd.MultiIndex.from_frame(keys).get_indexer(pd.MultiIndex.from_frame(frame[roles]))
+    if (rows < 0).any():
+        lacking = frame.loc[rows < 0, roles].drop_duplicates().agg(" ".join, axis=1)
+        raise InputError(f"{sessions.source} has no row for: {listing(lacking)}. Add them.")
+    return np.asarray(layout.labels(sessions, factor))[rows]
+
+
+def _refuse_repeats(table: Table, keys: pd.DataFrame) -> None:
+    repeats = keys.duplicated().to_numpy()
+    if repeats.any():
+        row = int(repeats.argmax())
+        earlier = int((keys == keys.iloc[row]).all(axis=1).argmax())
+        named = listing(f"{role} {label}" for role, label in keys.iloc[row].items())
+        raise InputError(
+            f"{table.place(row)} repeats line {table.lines[earlier]} ({named}). "
+            "Remove one, or tell them apart with a session column."
+        )
+
+
+def _pynapple_sessions(source: Any) -> list[tuple[dict[str, str], Any]]:
+    """One pynapple object, or a dict of them by (animal, session). Empty for anything else."""
+
+    def is_pynapple(item: object) -> bool:
+        return type(item).__module__.startswith("pynapple.")
+
+    items = {(_ONLY, _ONLY): source} if is_pynapple(source) else source
+    if not isinstance(items, dict):
+        return []
+    if not all(isinstance(k, tuple) and len(k) == 2 and is_pynapple(v) for k, v in items.items()):
+        raise InputError("A dict of recordings must map (animal, session) to pynapple objects.")
+    return [({"animal": str(a), "session": str(s)}, item) for (a, s), item in items.items()]
+
+
+def _from_pynapple(sessions: Sequence[tuple[dict[str, str], Any]]) -> Spikes:
+    spikes = Spikes({})
+    for key, group in sessions:
+        if type(group).__name__ != "TsGroup":
+            raise InputError(f"Spikes from pynapple must be a TsGroup, not {type(group).__name__}.")
+        trains = {(key["animal"], key["session"], str(u)): own.t for u, own in group.items()}
+        spikes.trains.update(trains)
+        support = np.asarray(group.time_support.values)
+        # Unless told otherwise, pynapple takes the first and last spikes for the support.
+        ends = [train[end] for train in trains.values() if len(train) for end in (0, -1)]
+        if not np.isin(support, ends).all():
+            spikes.gaps.update(dict.fromkeys(trains, unobserved(support)))
+    return spikes
+
+
+def _pynapple_frame(events: Any) -> pd.DataFrame:
+    if type(events).__name__ not in ("IntervalSet", "TsdFrame"):
+        raise InputError(
+            "Events from pynapple must be an IntervalSet with metadata, or a TsdFrame with a "
+            f"column for each event, not {type(events).__name__}."
+        )
+    return events.as_dataframe().reset_index(drop=True)
