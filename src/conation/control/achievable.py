@@ -21,7 +21,7 @@ from conation.core.errors import InputError
 
 MOST_SUBSETS = 2**16
 _MOST_WEIGHTS = 2**25
-# Tables of about this many numbers stay in the processor's cache.
+# States are taken in batches whose tables hold about this many numbers.
 _TABLE_AT_ONCE = 2**15
 
 
@@ -204,13 +204,16 @@ def _size_weights(size: ArrayLike) -> Floats:
 
 
 def nodes_for(observations: int, sigma: float = np.inf) -> int:
-    """Enough nodes for log Z to about 1e-8, rounded up so that many states share a rule.
+    """Enough nodes for log Z to 1e-7, rounded up so that many states share a rule.
 
     The nodes are evenly spaced in arcsin √strength. On that scale each term of the integrand is a
-    peak of at most this `curvature`, so its relative error is about 2·exp(−2·nodes²/curvature).
+    peak of about this `curvature` at most, and its relative error is 2·exp(−2·nodes²/curvature).
     """
-    curvature = observations + 0.5 / sigma**2
-    return 8 * ceil((3 * sqrt(curvature) + 4) / 8)
+    gaussian = 0.25 / sigma**2
+    # A peak is narrower where the counts and the Gaussian pull in opposite directions.
+    conflict = min(gaussian, 0.5 * sqrt(observations) / sigma)
+    curvature = observations + gaussian + conflict
+    return 4 * ceil((2.9 * sqrt(curvature) + 2) / 4)
 
 
 @lru_cache(maxsize=64)

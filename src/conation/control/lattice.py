@@ -18,10 +18,12 @@ _LONGEST_GAME = 256
 
 def _scramble(keys: Keys) -> Keys:
     """The finaliser of the SplitMix64 generator: one-to-one, and far from linear."""
-    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    keys ^= keys >> np.uint64(31)
-    return keys
+    mixed = keys.copy()
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        mixed ^= mixed >> shift
+        mixed *= np.uint64(factor)
+    mixed ^= mixed >> 31
+    return mixed
 
 
 @lru_cache(maxsize=16)

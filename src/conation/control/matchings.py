@@ -9,7 +9,7 @@ separate problems.
 """
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations
 from math import comb
 from typing import NamedTuple
@@ -17,10 +17,12 @@ from typing import NamedTuple
 import numpy as np
 
 from conation.control.checks import Floats, Integers
-from conation.control.prior import log, log_sum
+from conation.control.prior import log, log_sum, slices
 
 # Underflow loses terms below 1e-308. Beside a sum above this, they cannot matter.
 _LOG_SAFE = np.log(1e-250)
+# Blocks of about this many numbers stay in the processor's cache.
+_TERMS_AT_ONCE = 2**17
 
 
 def count_subsets(outcomes: int, largest: int) -> int:
@@ -38,22 +40,21 @@ class Subsets:
         self.sizes = np.array([len(members) for members in sets])
         # The sets of size j are starts[j]:starts[j + 1].
         self.starts = np.searchsorted(self.sizes, np.arange(largest + 2)).tolist()
-        # For each size: (size, sets) arrays of each set's members, and of the set without each.
-        self.members: list[Integers] = []
-        self.parents: list[Integers] = []
+        # Column S lists the terms of the recursion: a factor, and the set whose F it multiplies.
+        # Factors are the members of S, then `outcomes` (unpaired), then `outcomes + 1` (zero).
+        self.factors = np.full((largest + 1, len(sets)), outcomes + 1)
+        self.parents = np.zeros_like(self.factors)
         self.contains = np.zeros((len(sets), outcomes), dtype=bool)
-        for size in range(1, largest + 1):
-            layer = sets[self.starts[size] : self.starts[size + 1]]
-            self.members.append(np.array(layer).T.copy())
-            self.parents.append(
-                np.array([[place[s[:i] + s[i + 1 :]] for s in layer] for i in range(size)])
-            )
-            self.contains[np.arange(self.starts[size], self.starts[size + 1]), self.members[-1]] = 1
+        for index, members in enumerate(sets):
+            without = [place[members[:i] + members[i + 1 :]] for i in range(len(members) + 1)]
+            self.parents[: len(without), index] = without
+            self.factors[: len(without), index] = (*members, outcomes)
+            self.contains[index, list(members)] = True
         # Adding an outcome keeps sets in order, so `holding[o]` and `lacking[o]` pair off.
-        self.holding = [np.flatnonzero(column) for column in self.contains.T]
-        self.lacking = [
-            np.flatnonzero(~column & (self.sizes < largest)) for column in self.contains.T
-        ]
+        self.holding = np.nonzero(self.contains.T)[1].reshape(outcomes, -1)
+        self.lacking = np.nonzero(~self.contains.T & (self.sizes < largest))[1].reshape(
+            outcomes, -1
+        )
 
 
 subsets_of = lru_cache(maxsize=8)(Subsets)
@@ -73,28 +74,26 @@ class _Arithmetic(NamedTuple):
 
     times: np.ufunc
     dot: Callable[[Floats, Floats], Floats]
-    plus: np.ufunc
-    log_contract: Callable[[Floats, Floats], Floats]
-    encode: Callable[[Floats], Floats]
+    log_matmul: Callable[[Floats, Floats], Floats]
+    from_logs: Callable[[Floats], Floats]
+
+
+def _log_matmul(left: Floats, right: Floats) -> Floats:
+    rows = [log_sum(row[..., None] + right, -2) for row in np.moveaxis(left, -2, 0)]
+    return np.stack(rows, -2)
 
 
 _PLAIN = _Arithmetic(
     times=np.multiply,
-    dot=lambda left, right: np.einsum("iskn,iskn->skn", left, right),
-    plus=np.add,
-    log_contract=lambda weights, table: log(
-        weights.reshape(len(weights), -1) @ table.reshape(-1, table.shape[-1])
-    ),
-    encode=np.exp,
+    dot=partial(np.einsum, "iskn,iskn->skn"),
+    log_matmul=lambda left, right: log(left @ right),
+    from_logs=np.exp,
 )
 _LOGS = _Arithmetic(
     times=np.add,
     dot=lambda left, right: log_sum(left + right, 0),
-    plus=np.logaddexp,
-    log_contract=lambda weights, table: np.array(
-        [log_sum(point[..., None] + table, (0, 1)) for point in weights]
-    ),
-    encode=np.asarray,
+    log_matmul=_log_matmul,
+    from_logs=np.asarray,
 )
 
 
@@ -105,33 +104,41 @@ class _Recursion:
         self, arithmetic: _Arithmetic, subsets: Subsets, weights: Floats, log_ratios: Floats
     ) -> None:
         self.arithmetic, self.subsets, self.weights = arithmetic, subsets, weights
-        shifts = log_ratios.max(1, initial=0)
+        actions, self.outcomes, *rest = log_ratios.shape
+        logs = np.empty((actions, self.outcomes + 2, *rest))
+        logs[:, :-2], logs[:, -2], logs[:, -1] = log_ratios, 0, -np.inf
+        shifts = logs.max(1, keepdims=True)
+        logs -= shifts
         by_node = shifts.sum(0)
-        self.log_scale = by_node.max(0)
-        self.empty = arithmetic.encode(by_node - self.log_scale)[None]
-        self.unpaired = arithmetic.encode(-shifts)
-        self.paired = arithmetic.encode(log_ratios - shifts[:, None])
+        self.log_scale = by_node.max(1)
+        self.empty = arithmetic.from_logs(by_node - self.log_scale)
+        self.factors = arithmetic.from_logs(logs)
+        # Fresh arrays for every step would spend more time on page faults than on arithmetic.
+        rows = max(_TERMS_AT_ONCE // self.empty.size, subsets.largest + 1)
+        self.scratch = np.empty((2, rows, *rest))
 
     def add(self, table: Floats, actions: range) -> Floats:
         """The table after pairing each of `actions` too, in every way."""
-        arithmetic, subsets, starts = self.arithmetic, self.subsets, self.subsets.starts
+        subsets = self.subsets
         for action in actions:
-            reached = starts.index(len(table)) - 1
-            largest = min(reached + 1, subsets.largest)
-            grown = np.empty((starts[largest + 1], *table.shape[1:]))
-            arithmetic.times(table, self.unpaired[action], out=grown[: len(table)])
-            for size in range(1, largest + 1):
-                layer = grown[starts[size] : starts[size + 1]]
-                term = arithmetic.dot(
-                    table.take(subsets.parents[size - 1], 0),
-                    self.paired[action].take(subsets.members[size - 1], 0),
+            # A table holds only the sets that its actions are enough to cover.
+            terms = subsets.starts.index(len(table))
+            sets = subsets.starts[min(terms, subsets.largest) + 1]
+            parents, factors = subsets.parents[:terms, :sets], subsets.factors[:terms, :sets]
+            parts = [
+                self.arithmetic.dot(
+                    self._gather(0, table, parents[:, part]),
+                    self._gather(1, self.factors[action], factors[:, part]),
                 )
-                if size > reached:
-                    layer[:] = term
-                else:
-                    arithmetic.plus(layer, term, out=layer)
-            table = grown
+                for part in slices(sets, self.scratch.shape[1] // terms)
+            ]
+            table = np.concatenate(parts) if len(parts) > 1 else parts[0]
         return table
+
+    def _gather(self, slot: int, source: Floats, index: Integers) -> Floats:
+        out = self.scratch[slot, : index.size].reshape(index.shape + source.shape[1:])
+        # In its default mode `take` would write to a copy of `out` first.
+        return source.take(index, 0, out, "clip")
 
     def leaving_out(self, table: Floats, actions: range) -> Iterator[Floats]:
         """For each action in turn, the table of all the others. Halving takes A·log A steps."""
@@ -144,22 +151,30 @@ class _Recursion:
 
     def run(self, strength: Floats | None) -> tuple[Floats, Floats]:
         """The scaled log sum, and the scaled log sums over pairings that hold each pair."""
-        arithmetic, subsets = self.arithmetic, self.subsets
-        actions, outcomes, _, columns = self.paired.shape
-        table, remaining = self.empty, range(actions)
+        table, actions = self.empty, range(len(self.factors))
+        grid, columns = len(self.weights), table.shape[-1]
         pairs = np.full(
-            (0 if strength is None else actions, outcomes, len(self.weights), columns), -np.inf
+            (0 if strength is None else len(actions), self.outcomes, grid, columns), -np.inf
         )
-        if strength is not None and subsets.largest:
-            tilted = arithmetic.times(self.paired, arithmetic.encode(log(strength))[:, None])
-            for action, table in enumerate(self.leaving_out(self.empty, range(actions))):
-                for outcome in range(outcomes):
-                    terms = table.take(subsets.lacking[outcome], 0)
-                    arithmetic.times(terms, tilted[action, outcome], out=terms)
-                    weights = self.weights.take(subsets.holding[outcome], 1)
-                    pairs[action, outcome] = arithmetic.log_contract(weights, terms)
-            remaining = remaining[-1:]
-        return arithmetic.log_contract(self.weights, self.add(table, remaining)), pairs
+        if strength is not None and self.subsets.largest:
+            tilt = self.arithmetic.from_logs(log(strength))[:, None]
+            for action, table in enumerate(self.leaving_out(self.empty, actions)):
+                paired = self.arithmetic.times(self.factors[action, :-2], tilt)
+                self._close(table, paired, pairs[action])
+            actions = actions[-1:]
+        table = self.add(table, actions).reshape(-1, columns)
+        return self.arithmetic.log_matmul(self.weights.reshape(grid, -1), table), pairs
+
+    def _close(self, others: Floats, paired: Floats, out: Floats) -> None:
+        """Pair the action that `others` leaves out with each outcome, and sum with the weights."""
+        holding, lacking = self.subsets.holding, self.subsets.lacking
+        _, grid, columns = out.shape
+        each = lacking.shape[1] * paired.shape[1]
+        for part in slices(self.outcomes, _TERMS_AT_ONCE // (each * max(grid, columns))):
+            terms = others.take(lacking[part], 0)
+            self.arithmetic.times(terms, paired[part, None], out=terms)
+            weights = self.weights.take(holding[part], 1).reshape(grid, -1, each).swapaxes(0, 1)
+            out[part] = self.arithmetic.log_matmul(weights, terms.reshape(-1, each, columns))
 
 
 def sum_pairings(
