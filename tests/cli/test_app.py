@@ -1,4 +1,5 @@
 import errno
+import io
 import subprocess
 import sys
 from importlib.metadata import version
@@ -100,3 +101,10 @@ def test_failures_have_no_traceback(run, error, code, message):
         raise error
 
     assert run(fail) == (code, message)
+
+
+def test_any_label_can_be_printed_in_any_locale(run, monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", stream)
+    assert run(lambda _: print("κ", end=""))[0] == 0
+    assert stream.buffer.getvalue() == rb"\u03ba"

@@ -1,5 +1,6 @@
 """The command line."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -8,6 +9,9 @@ from conation.core.errors import InputError
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 done, 1 the system failed, 2 bad input, 130 interrupted."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Labels and Greek letters must not stop a run whose output goes to a narrower encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from conation.cli.app import app
 

@@ -36,7 +36,10 @@ def as_labels(column: pd.Series) -> pd.Categorical:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, values = column.array.codes, column.array.categories
     else:
-        codes, values = pd.factorize(column)
+        try:
+            codes, values = pd.factorize(column)
+        except (TypeError, pa.ArrowException):  # Cells that hold lists.
+            codes, values = pd.factorize(column.astype("str"))
     # Missing values have the code -1, which picks the last name.
     typed = [*trimmed(values).to_pylist(), ""]
     # macOS and Windows encode one accented letter differently.

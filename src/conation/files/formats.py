@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ MOST_ROWS = 50_000_000
 MOST_COLUMNS = 5_000
 
 _HEADER_WITHIN = 50
+_LONGEST_LINE = 250_000
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # Rarest in prose first: a header with both semicolons and commas is split at the semicolons.
 _DELIMITERS = "\t;,| "
@@ -158,10 +160,15 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 def _delimiter(line: str) -> str:
     # Headers hold no decimal commas, so one alone shows the dialect better than the rows do.
+    return _sniffed(re.sub(rf'"[^"]*"|[^{_DELIMITERS}"]+|"', "x", line[:2000]))
+
+
+@lru_cache(maxsize=64)
+def _sniffed(shape: str) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     try:
-        return sniffer.sniff(re.sub('"[^"]*"|\'', "x", line[:2000]), _DELIMITERS).delimiter
+        return sniffer.sniff(shape, _DELIMITERS).delimiter
     except csv.Error:  # A single column.
         return ","
 
@@ -176,7 +183,8 @@ def _delimited(text: str, name: str, expect: Collection[str]) -> Sheet:
         delimiter = _delimiter(line[0])
         return _likeness(_split(line[0], delimiter), len(_split(head[-1][0], delimiter)), expect)
 
-    check_size(name, columns=max(head[-1][0].count(mark) for mark in "\t;,"))
+    if max(line.end() - line.start() for line in head) > _LONGEST_LINE:
+        raise InputError(f"{name} has a line of over {_LONGEST_LINE:,} characters. Is it a table?")
     top = max(head, key=likeness)
     delimiter = _delimiter(top[0])
     header = _split(top[0], delimiter)

@@ -73,7 +73,7 @@ def write_results(
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "versions": {"python": platform.python_version()}
-            | {package: metadata.version(package) for package in _PACKAGES},
+            | {name: p.version for name in _PACKAGES for p in metadata.distributions(name=name)},
             "files": {name: source_digest(stage / name) for name in names},
             "column_types": types,
         }
