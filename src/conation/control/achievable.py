@@ -176,7 +176,9 @@ class RewardsPrior(_PairingPrior):
         for nodes in sorted(set(needed.tolist()), reverse=True):
             weights, strengths = self._weights(actions, nodes), quadrature(nodes)[0]
             chosen = np.flatnonzero(needed == nodes)
-            for part in slices(len(chosen), _TABLE_AT_ONCE // weights.logs[0].size):
+            # A batch much smaller than the grid would spend its time reading the weights.
+            batch = max(_TABLE_AT_ONCE // weights.logs[0].size, self.grid_size // 2)
+            for part in slices(len(chosen), batch):
                 ratios = _log_ratios(states[chosen[part]], strengths)
                 total[:, chosen[part]], pull[..., chosen[part]] = sum_pairings(
                     weights, ratios, strengths if predict else None
@@ -254,7 +256,7 @@ def _seconds(
     links = count_subsets(outcomes, largest) * min(largest, outcomes / 2) + 4 * outcomes
     may_need_logs = observations * np.log(outcomes) > 1000
     work = np.log2(2 * actions) + grid / 12
-    return 1e-9 * actions * links * nodes * work * (8 if may_need_logs else 1)
+    return 1e-9 * actions * links * nodes * work * (24 if may_need_logs else 1)
 
 
 def _draw_strength(chi: float, share: float, sigma: float, random: np.random.Generator) -> float:

@@ -29,7 +29,8 @@ def _scramble(keys: Keys) -> Keys:
 @lru_cache(maxsize=16)
 def _salts(outcomes: int) -> Keys:
     """Arbitrary odd numbers, (2, outcomes + 2): for each outcome, availability and depth."""
-    return np.random.default_rng(0).integers(2**64, size=(2, outcomes + 2), dtype=np.uint64) | 1
+    salts = np.random.default_rng(0).integers(2**64, size=(2, outcomes + 2), dtype=np.uint64)
+    return salts | np.uint64(1)
 
 
 class States(NamedTuple):
