@@ -45,6 +45,10 @@ class Layout:
     def __post_init__(self) -> None:
         for role in self.columns.keys() - set(_ROLES):
             raise unknown("role", role, _ROLES, "--column")
+        if len(set(self.factors)) < len(self.factors) or set(self.factors) & {"trial", *_COUNTS}:
+            raise InputError(
+                f"--factor is {listing(self.factors)}. Name columns of labels, each of them once."
+            )
 
     def read(self, source: TableSource) -> Table:
         return read_table(source, [*_ROLES, *self.columns.values()])

@@ -25,9 +25,8 @@ def answer(tables: Tables) -> list[str]:
     headline = (
         factorial if len(factorial) else tests[tests["contrast"].isin(tables["kappa"]["contrast"])]
     )
-    directions = [_direction(row, len(population) > 1) for row in population.itertuples()]
     paragraphs = [
-        directions,
+        _directions(population),
         [_rotation(row) for row in headline.dropna(subset="rotation").itertuples()],
         [_kappa(row) for row in tables["kappa"].itertuples()] + _kappa_meaning(tables["kappa"]),
         [_coding(tables["units"])],
@@ -53,55 +52,67 @@ def _degrees(angle: float) -> str:
     return f"{round(angle) % 360}°"
 
 
-def _direction(row: Any, named: bool) -> str:
-    subject = f"In {row.condition}, the population" if named else "The population"
+def _directions(population: pd.DataFrame) -> list[str]:
+    """A sentence for each sector that a population points into."""
+    sentences = []
+    for sector, rows in population.groupby("sector", sort=False):
+        claim = "has no one largest response"
+        if sector in SECTORS:
+            claim = f"lies in the {sector} sector, firing most to {LABELS[_LARGEST[sector]]}"
+        places = "; ".join(
+            (f"in {row.condition}" if len(population) > 1 else "") + _angle(row)
+            for row in rows.itertuples()
+        ).strip()
+        sentences.append(f"The population {claim}{': ' * bool(places)}{places}.")
+    return sentences
+
+
+def _angle(row: Any) -> str:
     if np.isnan(row.angle):
-        return f"{subject} has no direction."
-    bounded = row.upper - row.lower < 360
-    spread = f" (95% interval {_degrees(row.lower)} to {_degrees(row.upper)})" if bounded else ""
-    place = (
-        f"in the {row.sector} sector: it fires most to {LABELS[_LARGEST[row.sector]]}"
-        if row.sector in SECTORS
-        else "between two sectors"
+        return ""
+    if not row.upper - row.lower < 359.9:
+        return f" at {_degrees(row.angle)}"
+    return (
+        f" at {_degrees(row.angle)} (95% interval {_degrees(row.lower)} to {_degrees(row.upper)})"
     )
-    return f"{subject} points to {_degrees(row.angle)}{spread}, {place}."
 
 
 def _rotation(row: Any) -> str:
-    size = f"{row.rotation:+.0f}°".replace("-", "−")
+    size = f"{round(row.rotation):+}°".replace("-", "−")
     start = (
         f"The interaction, {row.contrast}, is {size}"
         if row.kind == "interaction"
-        else f"For {row.contrast}, the population turns by {size}"
+        else f"For {row.contrast}, it turns by {size}"
     )
     if np.isnan(row.p):
         return f"{start}, which cannot be tested."
-    verdict = "more than" if row.p <= LEVEL else "which may be no more than"
+    verdict = "more than chance" if row.p <= LEVEL else "which may be chance"
     if row.smallest_p > LEVEL:
-        verdict = "with too few animals to tell it from"
-    adjusted = f", or {row.p_holm:.2g} allowing for the other tests" if row.p_holm > row.p else ""
-    return f"{start}, {verdict} chance (p = {row.p:.2g}{adjusted}; {row.animals} animals)."
+        verdict = "with too few animals to tell that from chance"
+    adjusted = f", or {row.p_holm:.2g} adjusted" if row.p_holm > row.p else ""
+    return f"{start}, {verdict} (p = {row.p:.2g}{adjusted}; {row.animals} animals)."
 
 
 def _kappa(row: Any) -> str:
     if np.isnan(row.kappa):
-        return (
-            f"For {row.contrast}, κ cannot be estimated, as the reference has no reliable "
-            "response to CS2, or the response changes sign, or wanting's share is too small."
-        )
+        reason = "the reference has no reliable response to CS2"
+        if row.gain < 1 - row.wanting_share:
+            reason = "the response to CS2 falls further than any κ could take it"
+        return f"For {row.contrast}, κ cannot be estimated: {reason}."
     spread = f" (95% interval {row.lower:.2f} to {row.upper:.2f})" if row.upper >= 0 else ""
-    return f"For {row.contrast}, the gain at CS2 gives κ = {row.kappa:.2f}{spread}."
+    return f"For {row.contrast}, κ = {row.kappa:.2f}{spread}."
 
 
 def _kappa_meaning(kappa: pd.DataFrame) -> list[str]:
     if not kappa["kappa"].notna().any():
         return []
     share = kappa["wanting_share"].iloc[0]
+    start = "κ comes from the gain at CS2, taking"
     if share < 1:
-        return [f"That takes {share:.0%} of the reference response to CS2 to be wanting."]
+        return [f"{start} {share:.0%} of the reference response to be wanting."]
     return [
-        "That takes the whole response to CS2 to be wanting. If other codes add to it, "
-        "the true κ is further from 1."
+        f"{start} the whole response to be wanting. If other codes add to it, the true κ is "
+        "further from 1."
     ]
 
 

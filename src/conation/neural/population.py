@@ -16,6 +16,8 @@ from conation.neural.intervals import (
 from conation.neural.units import hertz_vectors
 
 WEIGHTINGS = ("baseline", "hertz", "unit")
+# Units that cancel leave rounding error, which has no direction.
+SHORTEST = 1e-12
 
 
 def weighted_vectors(units: pd.DataFrame, weighting: str) -> np.ndarray:
@@ -56,8 +58,7 @@ def population_vectors(units: pd.DataFrame, conditions: Sequence[str]) -> pd.Dat
 
 def _mean_vector(totals: np.ndarray, numbers: np.ndarray, recorded: int) -> dict[str, object]:
     mean, deviations = jackknife(totals, numbers)
-    # Units that cancel leave rounding error, which has no direction.
-    mean = mean * (abs(mean) > 1e-12)
+    mean = mean * (abs(mean) > SHORTEST)
     animals, covariance = np.count_nonzero(numbers), covariance_of(deviations)
     lower, upper = direction_interval(mean, covariance, animals)
     major, minor, tilt = confidence_ellipse(covariance, animals)

@@ -17,6 +17,7 @@ from conation.neural.geometry import RESPONSES
 SESSION = ["animal", "session"]
 MOST_COUNTS = 10_000_000
 _BINS_IN_WINDOW = 10
+_PAIRS_AT_ONCE = 100_000
 _BIN = ["condition", "window", "time", "counted"]
 
 UnitKey = tuple[str, str, str]
@@ -38,6 +39,13 @@ class _Session:
     units: list[str]
     trains: list[np.ndarray]
     gaps: list[np.ndarray]
+
+    def batches(self) -> Iterator["_Session"]:
+        """A few units at a time, since histograms hold every bin of every trial."""
+        size = max(1, _PAIRS_AT_ONCE // len(self.events))
+        for start in range(0, len(self.units), size):
+            part = slice(start, start + size)
+            yield _Session(self.events, self.units[part], self.trains[part], self.gaps[part])
 
     def watched(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """Whether each unit was observed throughout each window: (units, *starts.shape)."""
@@ -82,7 +90,8 @@ def count_recording(
             f"There are {size:,} pairs of unit and trial; the limit is {MOST_COUNTS:,}. "
             "Keep fewer units, or fewer trials with --first."
         )
-    tables, curves = zip(*(_count(session, windows) for session in sessions), strict=True)
+    batches = (batch for session in sessions for batch in session.batches())
+    tables, curves = zip(*(_count(batch, windows) for batch in batches), strict=True)
     counts = pd.concat(tables, ignore_index=True)
     if counts.empty:
         raise InputError("No unit was observed through all four windows of any trial.")

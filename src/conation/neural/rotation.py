@@ -1,8 +1,8 @@
 """Permutation tests of a rotation, in which an animal's units always move together.
 
 An animal seen at both levels of a factor has its two levels swapped; animals seen at one are
-shuffled between them. The statistic is the rotation over its standard error. The bare rotation
-would mistake a longer vector, whose angle is merely steadier, for one that has turned.
+shuffled between them. Conditions are first scaled to one length, and the statistic is the rotation
+over its jackknife error. Without both, a vector that has only grown can seem to have turned.
 """
 
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from conation.neural.geometry import angle_of, turn
-from conation.neural.population import WEIGHTINGS, by_animal, weighted_vectors
+from conation.neural.population import SHORTEST, WEIGHTINGS, by_animal, weighted_vectors
 
 PERMUTATIONS = 9999
 _BATCH = 1000
@@ -43,7 +43,7 @@ def rotation_tests(units: pd.DataFrame, levels: pd.DataFrame, seed: int) -> pd.D
     for weighting in WEIGHTINGS:
         totals, numbers = by_animal(units, weighted_vectors(units, weighting), levels.index)
         for contrast in _contrasts(levels):
-            found = _test(totals[contrast.cells], numbers[contrast.cells] > 0, contrast.kind, seed)
+            found = _test(totals[contrast.cells], numbers[contrast.cells], contrast.kind, seed)
             rows.append(
                 {"contrast": contrast.name, "weighting": weighting, "kind": contrast.kind} | found
             )
@@ -71,14 +71,15 @@ def _holm(p: pd.Series) -> pd.Series:
     return (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1).reindex(p.index)
 
 
-def _test(totals: np.ndarray, present: np.ndarray, kind: str, seed: int) -> dict[str, object]:
-    """`totals` (complex) and `present` are shaped (2, levels of the other factor, animals)."""
-    involved = present.any(axis=(0, 1))
-    totals, present = totals[..., involved], present[..., involved]
-    if kind == "interaction" and _paired(present).sum() > _paired(present.swapaxes(0, 1)).sum():
+def _test(totals: np.ndarray, numbers: np.ndarray, kind: str, seed: int) -> dict[str, object]:
+    """`totals` (complex) and `numbers` of units are (2, levels of the other factor, animals)."""
+    involved = numbers.any(axis=(0, 1))
+    totals, present = _equal_lengths(totals, numbers)[..., involved], numbers[..., involved] > 0
+    crossed = _paired(present), _paired(present.swapaxes(0, 1))
+    paired = np.concatenate(crossed) if kind == "interaction" else crossed[0]
+    if kind == "interaction" and crossed[0].sum() > crossed[1].sum():
         # Shuffling whole animals keeps each one's own rotation intact under a large main effect.
         totals, present = totals.swapaxes(0, 1), present.swapaxes(0, 1)
-    paired = _paired(present)
     rotation, observed = _statistic(totals, kind)
     found: dict[str, object] = {
         "rotation": float(rotation),
@@ -95,6 +96,11 @@ def _test(totals: np.ndarray, present: np.ndarray, kind: str, seed: int) -> dict
     return found | {"p": as_large / len(swaps), "smallest_p": smallest}
 
 
+def _equal_lengths(totals: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    lengths = abs(totals.sum(axis=-1, keepdims=True)) / numbers.sum(axis=-1, keepdims=True).clip(1)
+    return totals / np.where(lengths > SHORTEST, lengths, np.inf)
+
+
 def _paired(present: np.ndarray) -> np.ndarray:
     return present.any(axis=1).all(axis=0)
 
@@ -105,7 +111,8 @@ def _statistic(totals: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
     angles = angle_of(sums[..., 0])
     turns = turn(angles[..., 1, :] - angles[..., 0, :])
     with np.errstate(invalid="ignore", divide="ignore"):
-        pulls = np.degrees((totals / sums).imag)
+        animals = np.count_nonzero(totals, axis=-1, keepdims=True)
+        pulls = np.angle(1 - totals / sums, deg=True) * np.sqrt(1 - 1 / animals)
     influences = pulls[..., 1, :, :] - pulls[..., 0, :, :]
     extra = turn(turns[..., -1] - turns[..., 0])
     if kind == "interaction":

@@ -132,7 +132,9 @@ def _point(length: Any, degrees: Any) -> tuple[Any, Any]:
 def _round_up(length: float) -> float:
     if not length > 0:
         return 1.0
-    steps = np.array([1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10]) * 10 ** np.floor(np.log10(length))
+    steps = np.array([1, 1.2, 1.4, 1.6, 2, 2.4, 3, 3.6, 4, 5, 6, 7, 8, 10]) * 10 ** np.floor(
+        np.log10(length)
+    )
     return float(steps[steps >= length * (1 - 1e-9)][0])
 
 
@@ -157,7 +159,7 @@ def _draw_plane(axes: Axes, radius: float, unit: str) -> Circle:
     for length in (radius / 2, radius):
         offset = {"xytext": (2, 2), "textcoords": "offset points"}
         axes.annotate(f"{length:g}{unit}", (-length, 0), color=GREY, size=7, **offset)
-    limit = 1.38 * radius
+    limit = 1.45 * radius
     axes.set(xlim=(-limit, limit), ylim=(-limit, limit), aspect="equal")
     axes.set_axis_off()
     return Circle((0, 0), radius, transform=axes.transData)

@@ -135,7 +135,7 @@ def _methods(result: Profile) -> Section:
     )
     paragraphs = [
         f"Spikes were counted in four windows: {windows}.{first} Each unit's mean rates to CS1, "
-        "CS2 and the reward were divided by its baseline rate, and projected onto the profile plane "
+        "CS2 and the reward were divided by its baseline rate, and projected onto a plane "
         "(Zhang et al. 2009, Eqs 7 to 9). A unit was given the coding of its sector if its three "
         "rates differed at p ≤ 0.05 by both Hotelling's test over trials and a Poisson χ² test. "
         "Population vectors are means over units. Where there are several animals, intervals come "
@@ -144,7 +144,8 @@ def _methods(result: Profile) -> Section:
     if result.tests["p"].notna().any():
         paragraphs.append(
             "Rotations were tested by relabelling whole animals, with the rotation over its "
-            "standard error as the statistic. Every relabelling was used, or "
+            "jackknife error as the statistic, after scaling conditions to one length. "
+            "Every relabelling was used, or "
             f"{PERMUTATIONS:,} at random (seed {result.run['seed']}) where there were more."
         )
     paragraphs.append(
