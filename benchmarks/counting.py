@@ -33,8 +33,15 @@ def ours(trains, cues):
     return count_spikes(trains, *edges(cues))
 
 
+def pynapple_usual(trains, cues):
+    """With its defaults, and a set of intervals for each window, so that windows may overlap."""
+    group = nap.TsGroup({unit: nap.Ts(train) for unit, train in enumerate(trains)})
+    windows = [nap.IntervalSet(cues + start, cues + stop) for start, stop in WINDOWS.values()]
+    return np.stack([group.count(ep=window).values.T for window in windows], axis=-1)
+
+
 def pynapple_objects(trains, cues):
-    """As fast as pynapple allows: one shared support, no checks, and all windows in one set."""
+    """Tuned: one shared support, no checks, and all windows in one set, so none may overlap."""
     support = nap.IntervalSet(0, max(train[-1] for train in trains))
     units = {unit: nap.Ts(train, time_support=support) for unit, train in enumerate(trains)}
     group = nap.TsGroup(units, time_support=support, bypass_check=True)
@@ -45,7 +52,7 @@ def pynapple_count(group, windows):
     return group.count(ep=windows).values.T.reshape(len(group), -1, len(WINDOWS))
 
 
-def pynapple(trains, cues):
+def pynapple_tuned(trains, cues):
     return pynapple_count(*pynapple_objects(trains, cues))
 
 
@@ -73,13 +80,15 @@ def megabytes(function, *arguments):
 
 def main():
     data = recording(UNITS, TRIALS)
-    np.testing.assert_array_equal(ours(*data), pynapple(*data))
+    for peer in (pynapple_usual, pynapple_tuned):
+        np.testing.assert_array_equal(ours(*data), peer(*data))
     base, memory = seconds(ours, *data), megabytes(ours, *data)
     print(f"{UNITS} units, {TRIALS} trials, {len(WINDOWS)} windows; equal counts")
     print(f"conation                    {base:7.3f} s {memory:7.1f} MB")
     for name, taken in [
-        ("pynapple, from arrays", seconds(pynapple, *data)),
-        ("pynapple, objects prebuilt", seconds(pynapple_count, *pynapple_objects(*data))),
+        ("pynapple, its defaults", seconds(pynapple_usual, *data)),
+        ("pynapple, tuned", seconds(pynapple_tuned, *data)),
+        ("the same, objects prebuilt", seconds(pynapple_count, *pynapple_objects(*data))),
         ("all of conation.profile", seconds(whole_analysis(*data))),
     ]:
         print(f"{name:27} {taken:7.3f} s {taken / base:7.1f} times as long")

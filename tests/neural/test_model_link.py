@@ -1,6 +1,7 @@
 """Spikes simulated from Eq. 3a's signals, through the same analysis as real ones."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from neural.synthetic import DISCOUNT, serial_signals
 
@@ -72,6 +73,14 @@ def test_the_profile_turns_from_prediction_to_incentive_most_with_both_treatment
     assert 120 > control > max(drug, sensitised) >= min(drug, sensitised) > both > 0
     assert population["sector"].iloc[[0, -1]].tolist() == ["prediction", "incentive"]
     assert (result.tests.query("kind == 'main'")["p"] < 0.05).all()
+
+
+def test_trials_of_one_cue_are_left_out():
+    signals = serial_signals(DRUG, 2, 2)
+    lone = signals[::2].assign(trial=signals["trial"] + 10, cue="CS-", value=0.0, wanting=0.0)
+    assert simulate_spikes(pd.concat([lone, signals])).spikes.equals(
+        simulate_spikes(signals).spikes
+    )
 
 
 def test_a_seed_repeats():

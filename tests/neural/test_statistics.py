@@ -44,6 +44,7 @@ def rejections(cells, levels, repeats):
         ("within", EIGHT, EIGHT, 1),
         ("mixed", EIGHT, range(4, 11), 1),
         ("within", EIGHT, EIGHT, 3),
+        ("between", range(4), range(4, 14), 3),
     ],
 )
 def test_false_positives_stay_near_5_percent(quick, design, first, second, growth):
@@ -84,7 +85,7 @@ def test_an_interaction_is_found_with_its_size_across_zero_degrees():
 
 
 def test_a_between_test_equals_a_loop_over_every_split():
-    cells = {"a": (range(4), TRUTH), "b": (range(4, 9), turned(-25))}
+    cells = {"a": (range(4), TRUTH), "b": (range(4, 8), turned(-25))}
     units = nested_units(np.random.default_rng(3), cells)
     units["w"] = units["u"] + 1j * units["v"]
     units["w"] /= units.groupby("condition")["w"].transform(lambda w: abs(w.to_numpy().mean()))
@@ -96,9 +97,11 @@ def test_a_between_test_equals_a_loop_over_every_split():
         variance = sum((move**2).sum() * (len(move) - 1) / len(move) for move in moves)
         return abs(np.angle(groups[1].sum() / groups[0].sum())) / np.sqrt(variance)
 
-    every = np.array([statistic(chosen) for chosen in combinations(range(9), 4)])
+    every = np.array([statistic(chosen) for chosen in combinations(range(8), 4)])
     found = rotation.rotation_tests(units, PAIR, 0).iloc[0]
-    assert (found["p"], found["smallest_p"]) == pytest.approx((np.mean(every >= every[0]), 1 / 126))
+    assert (found["p"], found["smallest_p"]) == pytest.approx(
+        (np.mean(every >= every[0] - 1e-9), 2 / 70)
+    )
 
 
 def test_intervals_cover_the_angle_and_kappa_when_animals_differ():

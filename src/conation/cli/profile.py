@@ -22,7 +22,7 @@ Counts = Annotated[
     _Text, Option(metavar="FILE", help="A table of animal, unit, trial, baseline, cs1, cs2, ucs.")
 ]
 Nwb = Annotated[_Texts, Option(metavar="FILE [FILE ...]", help="NWB files, one a session.")]
-MoreNwb = Annotated[_Texts, typer.Argument(hidden=True, metavar="")]
+MoreNwb = Annotated[_Texts, typer.Argument(hidden=True, metavar="MORE_NWB_FILES")]
 Cs1 = Annotated[
     _Text, Option(metavar=_WINDOW, help="The first cue, in seconds, such as cue:0:0.5.")
 ]

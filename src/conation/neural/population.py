@@ -59,7 +59,7 @@ def population_vectors(units: pd.DataFrame, conditions: Sequence[str]) -> pd.Dat
 def _mean_vector(totals: np.ndarray, numbers: np.ndarray, recorded: int) -> dict[str, object]:
     mean, deviations = jackknife(totals, numbers)
     mean = mean * (abs(mean) > SHORTEST)
-    animals, covariance = np.count_nonzero(numbers), covariance_of(deviations)
+    animals, covariance = int(np.count_nonzero(numbers)), covariance_of(deviations)
     lower, upper = direction_interval(mean, covariance, animals)
     major, minor, tilt = confidence_ellipse(covariance, animals)
     angle = float(angle_of(mean))
@@ -87,7 +87,7 @@ def mean_responses(units: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFra
             response = own[window] / own["baseline"].where(own["baseline"] > 0) - 1
             (totals,), (numbers,) = by_animal(own, response, [condition])
             mean, deviations = jackknife(totals, numbers)
-            lower, upper = interval(mean, deviations, np.count_nonzero(numbers))
+            lower, upper = interval(mean, deviations, int(np.count_nonzero(numbers)))
             rows.append(
                 {
                     "condition": condition,

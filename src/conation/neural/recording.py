@@ -177,7 +177,7 @@ def _edges(events: pd.DataFrame, windows: Mapping[str, Window]) -> tuple[np.ndar
 
 def _count(session: _Session, windows: Mapping[str, Window]) -> tuple[pd.DataFrame, pd.DataFrame]:
     starts, stops = _edges(session.events, windows)
-    kept = session.watched(starts, stops).all(axis=-1)
+    kept = np.all(session.watched(starts, stops), axis=-1)
     units, trials = kept.nonzero()
     table = session.events[[*SESSION, "condition", "trial"]].iloc[trials].reset_index(drop=True)
     table["unit"] = pd.array(session.units, dtype="str").take(units)

@@ -12,6 +12,7 @@ from math import comb, prod
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr
 
 from conation.neural.geometry import angle_of, turn
 from conation.neural.population import SHORTEST, WEIGHTINGS, by_animal, weighted_vectors
@@ -80,7 +81,7 @@ def _test(totals: np.ndarray, numbers: np.ndarray, kind: str, seed: int) -> dict
     if kind == "interaction" and crossed[0].sum() > crossed[1].sum():
         # Shuffling whole animals keeps each one's own rotation intact under a large main effect.
         totals, present = totals.swapaxes(0, 1), present.swapaxes(0, 1)
-    rotation, observed = _statistic(totals, kind)
+    rotation, influence = _rotation(totals, kind)
     found: dict[str, object] = {
         "rotation": float(rotation),
         "design": "within" if paired.all() else "mixed" if paired.any() else "between",
@@ -89,11 +90,22 @@ def _test(totals: np.ndarray, numbers: np.ndarray, kind: str, seed: int) -> dict
     if np.isnan(rotation) or present.sum(axis=-1).min() < 2:
         return found
     swaps, smallest = _swaps(present, np.random.default_rng(seed))
-    as_large = 0
+    observed, as_large = _statistic(rotation, influence), 0
     for start in range(0, len(swaps), _BATCH):
         swapped = np.where(swaps[start : start + _BATCH, None, None], totals[::-1], totals)
-        as_large += np.count_nonzero(~(_statistic(swapped, kind)[1] < observed * (1 - 1e-9)))
-    return found | {"p": as_large / len(swaps), "smallest_p": smallest}
+        as_large += np.sum(~(_statistic(*_rotation(swapped, kind)) < observed * (1 - 1e-9)))
+    p = max(as_large / len(swaps), _welch_floor(observed, influence, present))
+    return found | {"p": p, "smallest_p": smallest}
+
+
+def _welch_floor(statistic: np.ndarray, influence: np.ndarray, present: np.ndarray) -> float:
+    """Welch's p for separate groups of unequal size, where shuffling can reject too often."""
+    groups = [side.any(axis=0) for side in present]
+    if _paired(present).any() or groups[0].sum() == groups[1].sum():
+        return 0.0
+    variances = np.array([np.sum(influence[group] ** 2) + 1e-30 for group in groups])
+    freedoms = np.array([group.sum() - 1 for group in groups])
+    return 2 * stdtr(variances.sum() ** 2 / np.sum(variances**2 / freedoms), -statistic)
 
 
 def _equal_lengths(totals: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -102,11 +114,11 @@ def _equal_lengths(totals: np.ndarray, numbers: np.ndarray) -> np.ndarray:
 
 
 def _paired(present: np.ndarray) -> np.ndarray:
-    return present.any(axis=1).all(axis=0)
+    return present.any(axis=1).sum(axis=0) == 2
 
 
-def _statistic(totals: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
-    """The rotation in degrees, and its size in standard errors, for (..., 2, levels, animals)."""
+def _rotation(totals: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Degrees (...) and their jackknife deviations, from (..., 2, levels, animals)."""
     sums = totals.sum(axis=-1, keepdims=True)
     angles = angle_of(sums[..., 0])
     turns = turn(angles[..., 1, :] - angles[..., 0, :])
@@ -116,12 +128,14 @@ def _statistic(totals: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
     influences = pulls[..., 1, :, :] - pulls[..., 0, :, :]
     extra = turn(turns[..., -1] - turns[..., 0])
     if kind == "interaction":
-        rotation, influence = extra, influences[..., 1, :] - influences[..., 0, :]
-    else:
-        rotation, influence = turn(turns[..., 0] + extra / 2), influences.mean(axis=-2)
+        return extra, influences[..., 1, :] - influences[..., 0, :]
+    return turn(turns[..., 0] + extra / 2), influences.mean(axis=-2)
+
+
+def _statistic(rotation: np.ndarray, influence: np.ndarray) -> np.ndarray:
     # The floor orders noiseless data by rotation, where the ratio would be 0/0 or infinite.
     error = np.linalg.norm(influence, axis=-1).clip(1e-6)
-    return rotation, abs(rotation).round(9) / error
+    return abs(rotation).round(9) / error
 
 
 def _swaps(present: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:

@@ -85,19 +85,19 @@ def _mean_weights(mix: Mapping[str, float]) -> np.ndarray:
 
 
 def _steps(signals: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The CS1 rows and the CS2 rows, in step with each other."""
+    """The CS1 rows and the CS2 rows, in step. Trials of one cue, such as a CS−, are left out."""
     if missing := [c for c in ["subject", "trial", "step", *_SIGNALS] if c not in signals]:
         raise InputError(f"The signals lack {listing(missing)}; they have {listing(signals)}.")
     keys = [key for key in ("subject", "session", "phase", "trial") if key in signals]
     step = pd.to_numeric(signals["step"])
     first, second = (signals[step == number].set_index(keys, drop=False) for number in (1, 2))
-    paired = first.index.is_unique and first.index.sort_values().equals(second.index.sort_values())
-    if first.empty or not paired or 2 * len(first) != len(signals):
+    serial = first[first.index.isin(second.index)]
+    if serial.empty or not first.index.is_unique or len(serial) != len(second) or step.max() > 2:
         raise InputError(
-            "Each trial needs two rows of signals, from one model: step 1 for CS1 and step 2 for "
-            f"CS2. Of {len(signals)} rows, {len(first)} are step 1 and {len(second)} step 2."
+            "A serial trial needs two rows of signals, from one model: step 1 for CS1 and step 2 "
+            f"for CS2. Of {len(signals)} rows, {len(first)} are step 1 and {len(second)} step 2."
         )
-    return first.reset_index(drop=True), second.loc[first.index].reset_index(drop=True)
+    return serial.reset_index(drop=True), second.loc[serial.index].reset_index(drop=True)
 
 
 def _codes(first: pd.DataFrame, second: pd.DataFrame, anticipation: float) -> np.ndarray:
@@ -122,7 +122,9 @@ def _codes(first: pd.DataFrame, second: pd.DataFrame, anticipation: float) -> np
 def _events(first: pd.DataFrame) -> pd.DataFrame:
     number = first.groupby("subject").cumcount()
     labels = first.filter(["group", "phase", "state"]).astype(str)
-    varying = [name for name in ("group", "state") if name in labels and labels[name].nunique() > 1]
+    varying = [name for name in labels.filter(["group", "state"]) if labels[name].nunique() > 1]
+    if len(varying) == 2 and (labels.groupby("group")["state"].nunique() == 1).all():
+        varying = ["group"]
     onsets = dict(zip(("cs1", "cs2", "ucs"), _EDGES[1:-1:2], strict=True))
     return pd.DataFrame(
         {

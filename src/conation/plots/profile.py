@@ -27,7 +27,7 @@ def population_figure(
     population: pd.DataFrame, weightings: tuple[str, ...] = ("baseline",)
 ) -> Figure:
     """The polar plot of population arrows, one panel for each weighting."""
-    figure = new_figure(height=4.6) if len(weightings) == 1 else new_figure(height=4.0)
+    figure = new_figure(4.5, 4.8) if len(weightings) == 1 else new_figure(height=4.0)
     panels = figure.subplots(1, len(weightings), squeeze=False)[0]
     for axes, weighting in zip(panels, weightings, strict=True):
         draw_population(axes, population, weighting)
@@ -69,7 +69,7 @@ def units_figure(units: pd.DataFrame, conditions: list[str]) -> Figure:
     """Every unit's vector, one panel a condition. Those that code nothing are hollow."""
     columns = min(len(conditions), 2)
     lines = -(-len(conditions) // columns)
-    figure = new_figure(height=4.4 if columns == 1 else 3.4 * lines)
+    figure = new_figure(4.5, 4.4) if columns == 1 else new_figure(height=3.6 * lines)
     radius = _round_up(units["length"].quantile(0.95))
     colours = colours_for(conditions)
     for place, condition in enumerate(conditions, 1):
@@ -89,7 +89,7 @@ def units_figure(units: pd.DataFrame, conditions: list[str]) -> Figure:
 @styled()
 def responses_figure(responses: pd.DataFrame) -> Figure:
     """The signed responses to the three events, by condition, with 95% intervals."""
-    figure = new_figure(5.5, 3.2)
+    figure = new_figure(4.5, 3.2)
     axes = figure.subplots()
     axes.axhline(0, color=GREY, lw=0.8)
     colours, markers = colours_for(responses["condition"]), markers_for(responses["condition"])
@@ -157,7 +157,7 @@ def _draw_plane(axes: Axes, radius: float, unit: str) -> Circle:
         axes.text(*edge, f"{start % 360}°", ha="center", va="center", color=GREY, size=8)
     axes.add_patch(Circle((0, 0), radius / 2, fill=False, ec=GREY, lw=0.5, ls=":"))
     for length in (radius / 2, radius):
-        offset = {"xytext": (2, 2), "textcoords": "offset points"}
+        offset: dict[str, Any] = {"xytext": (2, 2), "textcoords": "offset points"}
         axes.annotate(f"{length:g}{unit}", (-length, 0), color=GREY, size=7, **offset)
     limit = 1.45 * radius
     axes.set(xlim=(-limit, limit), ylim=(-limit, limit), aspect="equal")
@@ -168,5 +168,7 @@ def _draw_plane(axes: Axes, radius: float, unit: str) -> Circle:
 def _legend(figure: Figure, conditions: pd.Series) -> None:
     colours, markers = colours_for(conditions), markers_for(conditions)
     if len(colours) > 1:
+        # Side by side only if both columns fit, at about 13 characters to the inch.
+        columns = 2 if 2 * (max(map(len, colours)) + 4) <= 13 * figure.get_figwidth() else 1
         handles = [Line2D([], [], color=colours[c], marker=markers[c]) for c in colours]
-        figure.legend(handles, list(colours), loc="outside lower center", ncols=2)
+        figure.legend(handles, list(colours), loc="outside lower center", ncols=columns)

@@ -146,7 +146,8 @@ def _methods(result: Profile) -> Section:
             "Rotations were tested by relabelling whole animals, with the rotation over its "
             "jackknife error as the statistic, after scaling conditions to one length. "
             "Every relabelling was used, or "
-            f"{PERMUTATIONS:,} at random (seed {result.run['seed']}) where there were more."
+            f"{PERMUTATIONS:,} at random (seed {result.run['seed']}) where there were more. "
+            "For separate groups of unequal size, p is the larger of that test's and Welch's."
         )
     paragraphs.append(
         "The paper gives the projection and the sectors. The normalisation, pooling, intervals, "
