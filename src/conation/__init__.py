@@ -5,7 +5,12 @@ from typing import Any
 
 # Loaded on first use, so that importing the package, and `conation --help`, stay quick.
 _HOMES = {
+    "ConvergenceWarning": "core.errors",
+    "Fit": "api.result",
     "InputError": "core.errors",
+    "fit": "api.fit",
+    "replay": "api.replay",
+    "simulate": "api.simulate",
     "profile": "api.profile",
 }
 

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The error and the warning that users are meant to see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,6 +8,10 @@ _MOST_LISTED = 12
 
 class InputError(ValueError):
     """Bad input. The message gives the place, the value and the remedy; the command exits 2."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit did not converge. Its results are kept; the command exits 3."""
 
 
 def listing(names: Iterable[object]) -> str:

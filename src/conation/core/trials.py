@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from conation.core.errors import InputError, listing
+
 NOTHING = 0
 """The code of "no cue" among stimuli, and of "nothing followed" among outcomes."""
 
@@ -93,6 +95,24 @@ class Trials:
 
     def __len__(self) -> int:
         return len(self.order)
+
+    def require(self, role: str, why: str) -> None:
+        """Refuse a table that lacks a role."""
+        if role not in self.columns:
+            raise InputError(
+                f"{self.source} has no {role!r} column, and {why}. Its columns are: "
+                f"{listing(self.frame.columns)}. Name one with --column {role}=HEADER."
+            )
+
+    @property
+    def stimuli(self) -> tuple[int, ...]:
+        """The codes of the stimuli that occur."""
+        return tuple(np.flatnonzero(np.bincount(self.stimulus)).tolist())
+
+    @property
+    def reward_scale(self) -> float:
+        """The largest reward or punishment. Priors scale with it, so that units do not matter."""
+        return float(np.nanmax(np.abs(self.layout.worths), initial=0)) or 1.0
 
     def place(self, row: int) -> str:
         """Where a row is in the source, to start a message with."""

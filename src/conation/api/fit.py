@@ -1,0 +1,248 @@
+"""`conation.fit`: each person's parameters and the group's, from a table of trials."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from conation.api.arguments import (
+    FilePath,
+    Models,
+    find_models,
+    generator,
+    input_files,
+    listed,
+    read_given_table,
+    run_record,
+)
+from conation.api.result import Fit
+from conation.api.signals import is_simulated, with_signals
+from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
+from conation.core.model import Model
+from conation.core.parameters import check_names
+from conation.core.progress import log, progress_bar
+from conation.core.trials import Trials
+from conation.files.results import check_destination, write_results
+from conation.files.settings import accepts_settings
+from conation.files.tables import TableSource
+from conation.files.trial_table import covariate, describe
+from conation.inference.checks import check
+from conation.inference.comparison import compare
+from conation.inference.estimate import METHODS, Estimate, estimate
+from conation.inference.formulas import split_formulas
+from conation.inference.identifiability import identifiability
+from conation.inference.population import Population, build_population
+from conation.inference.posterior import posterior_tree
+from conation.inference.predictions import mean_signals, run_freely
+from conation.inference.priors import describe_prior, nest, with_priors
+from conation.models.options import options_of
+
+
+@accepts_settings
+def fit(
+    table: TableSource,
+    model: Models,
+    *,
+    formula: str | Sequence[str] = (),
+    method: str = "nuts",
+    prior: Mapping[str, Any] | None = None,
+    set: Mapping[str, float] | None = None,
+    option: Mapping[str, Any] | None = None,
+    column: Mapping[str, str | Sequence[str]] | None = None,
+    recode: Mapping[str, Mapping[str, Any]] | None = None,
+    derive: Mapping[str, str] | None = None,
+    drop: str | Sequence[str] | None = None,
+    reference_state: str | None = None,
+    outcomes: TableSource | None = None,
+    covariates: TableSource | None = None,
+    min_ess: int = 400,
+    max_draws: int | None = None,
+    seed: int = 0,
+    out: FilePath | None = None,
+    report: bool = True,
+) -> Fit:
+    """Fit models hierarchically, compare them, and check their predictions.
+
+    Args:
+        table: A data frame, a file, or a folder with one file a subject.
+        model: One or several: a built-in name, `path/to/file.py:name`, or a `Model`.
+        formula: Such as `"chi ~ diagnosis + age"`; one for each parameter or family.
+        method: `"nuts"`, or `"laplace"` for a quick approximation.
+        prior: Such as `{"lapse": {"location": "normal(-3, 1)", "spread": "halfnormal(0.5)"}}`.
+        set: Parameters to hold at a value.
+        option: The models' structure, such as `{"depth": 2}`.
+        column: The header, or headers, for a role.
+        recode: For a column, the new value of each old one.
+        derive: For a new column, an expression over the others.
+        drop: Conditions on rows to leave out.
+        reference_state: Where κ is 1. By default, the state that all subjects start in.
+        outcomes: A table of the possible outcomes and their rewards.
+        covariates: A table with one row a subject, for formulas.
+        min_ess: NUTS samples until every bulk ESS is this and every R-hat is at most 1.01.
+        max_draws: The cap on draws; by default 20,000, or 25 times `min_ess` if that is more.
+        seed: The same seed repeats a result.
+        out: A folder for the results. By default nothing is written.
+        report: Whether to write report.html and its figures to `out`.
+
+    Warns:
+        ConvergenceWarning: A model did not converge. Its results are returned all the same.
+    """
+    given = dict(locals())
+    check_sampler(method, min_ess, max_draws)
+    models, inputs = find_models(model, option), input_files(given).values()
+    generators = {model.name: generator(seed, model.name) for model in models}
+    if out is not None:
+        check_destination(out, inputs)
+    trials = read_given_table(given)
+    estimates, signals, checks = {}, {}, {}
+    for each, population in populations(models, trials, listed(formula), prior or {}, set or {}):
+        name, rng = each.name, generators[each.name]
+        with progress_bar(name) as update:
+            found = estimates[name] = estimate(
+                each, trials, population, rng, method, min_ess, max_draws, update
+            )
+            update("checking predictions", 0, 1)
+            signals[name] = mean_signals(found.likelihood, found.draws)
+            free = run_freely(found.likelihood, found.draws, rng)
+            checks[name] = check(each, trials, signals[name], free)
+        log.info(f"Fitted {name}.")
+    result = _assemble(trials, estimates, signals, checks, run_record("fit", given, models))
+    if out is not None:
+        save = partial(result.posterior.to_netcdf, engine="h5netcdf")
+        write_results(
+            out, result.tables, result.run, _page(result) if report else {}, save, inputs=inputs
+        )
+    if not result.converged:
+        failed = listing(name for name, found in estimates.items() if not found.converged)
+        warnings.warn(
+            f"Not converged: {failed}. Do not rely on these estimates.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return result
+
+
+def check_sampler(method: str, min_ess: int, max_draws: int | None) -> None:
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    for name, value in ("min_ess", min_ess), ("max_draws", 1 if max_draws is None else max_draws):
+        if not isinstance(value, int | np.integer) or value < 1:
+            raise InputError(f"{name} is {value!r}. Give a whole number, 1 or more.")
+
+
+def populations(
+    models: Sequence[Model],
+    trials: Trials,
+    formulas: Sequence[str],
+    prior: Mapping[str, Any],
+    fixed: Mapping[str, float],
+) -> list[tuple[Model, Population]]:
+    """Each model configured for the table, with its population. All are checked before any runs."""
+    if len({model.chooses for model in models}) > 1:
+        raise InputError(
+            f"Some of {listing(model.name for model in models)} explain choices and some a measured "
+            "response, so their evidence cannot be compared. Fit the two kinds separately."
+        )
+    named = {"--formula": split_formulas(formulas), "--prior": nest(prior), "--set": fixed}
+    configured = []
+    for model in models:
+        trials.require(model.response.observes, f"that is what {model.name} explains")
+        if not model.scored(trials).any():
+            raise InputError(
+                f"{trials.source}: every {model.response.observes} is empty or forced, so there is nothing to fit."
+            )
+        configured.append(
+            model.configure(trials, [name for names in named.values() for name in names])
+        )
+    parameters = [model.parameters(trials) for model in configured]
+    for flag, names in named.items():
+        check_names(names, [parameter for own in parameters for parameter in own], flag)
+    column = partial(covariate, trials)
+    return [
+        (
+            model,
+            build_population(
+                with_priors(own, named["--prior"]), trials, column, named["--formula"], fixed
+            ),
+        )  # type: ignore[arg-type]
+        for model, own in zip(configured, parameters, strict=True)
+    ]
+
+
+def _assemble(
+    trials: Trials,
+    estimates: dict[str, Estimate],
+    signals: dict[str, dict[str, np.ndarray]],
+    checks: dict[str, pd.DataFrame],
+    run: dict[str, Any],
+) -> Fit:
+    comparison = compare(
+        {name: found.evidence for name, found in estimates.items()},
+        {name: found.draws.group.shape[-1] for name, found in estimates.items()},
+    )
+    ranked = {name: estimates[name] for name in comparison["model"]}
+
+    def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        whole = pd.concat({name: tables[name] for name in ranked}, names=["model"])
+        return whole.reset_index(level="model").reset_index(drop=True)
+
+    return Fit(
+        subjects=stacked({name: found.subjects for name, found in ranked.items()}),
+        group=stacked({name: found.group for name, found in ranked.items()}),
+        comparison=comparison.assign(converged=[found.converged for found in ranked.values()]),
+        evidence=stacked({name: found.evidence for name, found in ranked.items()}),
+        trials=with_signals(trials, {name: signals[name] for name in ranked}),
+        checks=stacked(checks),
+        identifiability=stacked(
+            {name: identifiability(f.likelihood.population, f.draws) for name, f in ranked.items()}
+        ),
+        run=run
+        | {
+            "simulated": is_simulated(trials),
+            "reading": describe(trials),
+            "models": {name: _account(found) for name, found in ranked.items()},
+        },
+        _open_posterior=partial(posterior_tree, ranked),
+    )
+
+
+def _account(found: Estimate) -> dict[str, Any]:
+    """All that a methods paragraph needs to know of one model's fit."""
+    model, population = found.likelihood.structure.model, found.likelihood.population
+    parameters = {
+        coordinate.parameter.name: coordinate.parameter for coordinate in population.coordinates
+    }
+    return {
+        "about": model.about,
+        "sources": list(model.sources),
+        "observes": model.response.observes,
+        "options": {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value, _ in options_of(model)
+        },
+        "fixed": population.fixed,
+        "parameters": {
+            name: {"symbol": p.symbol, "about": p.about, "link": p.link.name}
+            for name, p in parameters.items()
+        },
+        "priors": [
+            {
+                "parameter": parameter,
+                "term": term,
+                "prior": describe_prior(prior, half=term.startswith("spread")),
+            }
+            for (parameter, term), prior in population.priors.items()
+        ],
+        "converged": found.converged,
+        **found.sampler,
+    }
+
+
+def _page(result: Fit) -> dict[str, bytes]:
+    from conation.report.fit import fit_page
+    from conation.report.page import render
+
+    return render(fit_page(result.tables, result.run))

@@ -1,0 +1,70 @@
+"""The result of a fit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from conation.files.results import Results
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """Every table has a `model` column, and lists the best model first.
+
+    Attributes:
+        subjects: Each person's parameters, with 95% intervals.
+        group: The typical subject, the spread between subjects, and the terms of formulas.
+        comparison: The evidence for each model.
+        evidence: The same for each subject.
+        trials: The input rows with each signal, averaged over draws.
+        checks: Patterns in behaviour, observed and predicted.
+        identifiability: How much the data taught about each parameter, and which trade off.
+        run: What was read and done: the contents of run.json.
+    """
+
+    TABLES: ClassVar = (
+        "subjects",
+        "group",
+        "comparison",
+        "evidence",
+        "trials",
+        "checks",
+        "identifiability",
+    )
+
+    subjects: pd.DataFrame
+    group: pd.DataFrame
+    comparison: pd.DataFrame
+    evidence: pd.DataFrame
+    trials: pd.DataFrame
+    checks: pd.DataFrame
+    identifiability: pd.DataFrame
+    run: dict[str, Any]
+    _open_posterior: Callable[[], "DataTree"] = field(kw_only=True)
+
+    @classmethod
+    def from_results(cls, results: Results) -> "Fit":
+        from xarray import load_datatree
+
+        # Read now, since the folder may be replaced by a later run.
+        posterior = load_datatree(results.posterior_path, engine="h5netcdf")  # type: ignore[arg-type]
+        return cls(**results.tables, run=results.run, _open_posterior=lambda: posterior)
+
+    @cached_property
+    def posterior(self) -> "DataTree":
+        """The best model's draws in ArviZ's schema; each other's are in a child with its name."""
+        return self._open_posterior()
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in self.TABLES}
+
+    @property
+    def converged(self) -> bool:
+        return all(model["converged"] for model in self.run["models"].values())

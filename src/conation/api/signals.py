@@ -1,0 +1,58 @@
+"""A table's rows with a model's signals beside them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from conation.core.trials import Trials
+from conation.files.roles import ROLES
+
+SIMULATED = "simulated"
+"""The column that labels a simulated table."""
+
+
+def signal_columns(
+    signals: Mapping[str, np.ndarray], actions: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """One column a signal, or one for each action, such as `q[left]`; the likelihood comes last."""
+    columns = {}
+    for name in sorted(signals, key=lambda name: name == "log_likelihood"):
+        if signals[name].ndim == 1:
+            columns[f"{name}_signal" if name in ROLES else name] = signals[name]
+        else:
+            columns |= {
+                f"{name}[{a}]": values for a, values in zip(actions, signals[name].T, strict=True)
+            }
+    return columns
+
+
+def constant_label(label: str, rows: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(rows, np.int8), [label], validate=False)
+
+
+def with_signals(trials: Trials, signals: Mapping[str, Mapping[str, np.ndarray]]) -> pd.DataFrame:
+    """The input rows in their input order, once for each model. An input column with the name of
+    a signal is kept as NAME_input."""
+    added = {
+        model: signal_columns(found, trials.layout.actions) for model, found in signals.items()
+    }
+    names = {"model"}.union(*added.values())
+    frame = trials.frame.reset_index(drop=True)
+    for header in frame.columns:
+        if header.casefold() in names:
+            free = f"{header}_input"
+            while free in frame:
+                free += "_input"
+            frame = frame.rename(columns={header: free})
+    parts = [
+        frame.assign(
+            model=model, **{name: trials.in_input_order(values) for name, values in columns.items()}
+        )
+        for model, columns in added.items()
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def is_simulated(trials: Trials) -> bool:
+    return SIMULATED in trials.frame and str(trials.frame[SIMULATED].iloc[0]).casefold() == "true"

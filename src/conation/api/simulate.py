@@ -1,0 +1,135 @@
+"""`conation.simulate`: what each theory predicts for an experiment."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+
+from conation.api.arguments import FilePath, Models, find_models, generator, run_record
+from conation.api.simulator import TRUE, Simulator
+from conation.core.errors import InputError
+from conation.core.parameters import check_names, matching
+from conation.core.schedule import Truth
+from conation.files.results import check_destination, write_results
+from conation.files.settings import accepts_settings
+from conation.models.catalogue import MODELS
+from conation.models.options import check_options
+from conation.tasks import Design, load_design
+
+
+@accepts_settings
+def simulate(
+    design: FilePath | Design,
+    model: Models,
+    subjects: int = 30,
+    *,
+    set: Mapping[str, float] | None = None,
+    option: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    out: FilePath | None = None,
+    report: bool = True,
+) -> pd.DataFrame:
+    """A simulated table that `conation.fit` reads as it is, with signals and `true_` parameters.
+
+    Args:
+        design: A built-in name, a TOML file, or a `conation.tasks.Design`.
+        model: One or several. They meet the same trials, and each subject's id then starts with
+            the model's name.
+        subjects: How many in all, dealt evenly to the design's groups.
+        set: Parameters to give every subject, in place of the design's or the model's population.
+        option: The models' structure. It wins over the design's `[options]`.
+        seed: The same seed repeats a result.
+        out: A folder for the results. By default nothing is written.
+        report: Whether to write report.html and its figures to `out`.
+    """
+    given, fixed = dict(locals()), dict(set or {})
+    inputs = [] if isinstance(design, Design) else [design]
+    design = design if isinstance(design, Design) else load_design(design)
+    if out is not None:
+        check_destination(out, inputs, ["trials.csv", "parameters.csv"])
+    simulators = simulators_for(design, model, subjects, option, fixed, generator(seed, "schedule"))
+    overrides = {name: Truth(float(value)) for name, value in fixed.items()}
+    tables = [
+        each.run(each.draw(generator(seed, "people"), overrides), generator(seed, "behaviour"))
+        for each in simulators
+    ]
+    table = tables[0] if len(tables) == 1 else _side_by_side(tables)
+    if out is not None:
+        run = run_record(
+            "simulate", given | {"design": design.name}, [each.model for each in simulators]
+        )
+        run |= {
+            "simulated": True,
+            "design": {"description": design.description, "text": design.text},
+        }
+        results = {"trials": table, "parameters": true_parameters(table)}
+        write_results(out, results, run, _page(results, run) if report else {}, inputs=inputs)
+    return table
+
+
+def simulators_for(
+    design: Design,
+    model: Models,
+    subjects: int,
+    option: Mapping[str, Any] | None,
+    fixed: Mapping[str, Any],
+    rng: Any,
+) -> list[Simulator]:
+    """Each model in one schedule of the design, with every name and fixed value checked."""
+    schedule = design.schedule(subjects, rng)
+    models = find_models(model, option, schedule.options)
+    check_options(schedule.options, [*models, *MODELS.values()], f"{design.name}: [options]")
+    simulators = [Simulator(each, schedule, fixed) for each in models]
+    check_names(fixed, [parameter for each in simulators for parameter in each.parameters], "--set")
+    for name, value in fixed.items():
+        for parameter in (p for each in simulators for p in matching(name, each.parameters)):
+            parameter.checked(value, "--set")
+    _check_design(design, simulators)
+    return simulators
+
+
+def true_parameters(table: pd.DataFrame) -> pd.DataFrame:
+    """One row for each subject of a simulated table, as `conation.replay` reads it."""
+    kept = [
+        name for name in table if name in ("model", "subject", "group") or name.startswith(TRUE)
+    ]
+    first = table.loc[~table["subject"].duplicated(), kept].reset_index(drop=True)
+    return first.rename(columns=lambda name: name.removeprefix(TRUE))
+
+
+def _check_design(design: Design, simulators: Sequence[Simulator]) -> None:
+    """A design may set the parameters of models that are not being run, but not misspell them."""
+    trials = simulators[0].trials
+    names = list(
+        dict.fromkeys(name for truths in simulators[0].schedule.truths.values() for name in truths)
+    )
+    known = [parameter for each in simulators for parameter in each.parameters]
+    for other in MODELS.values():
+        if all(matching(name, known) for name in names):
+            return
+        if other.chooses == simulators[0].model.chooses:
+            with suppress(InputError):
+                known += other.configure(trials, names).parameters(trials)
+    check_names(names, known, f"{design.name}: [parameters]")
+
+
+def _side_by_side(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    renamed = [
+        table.assign(
+            subject=table["subject"].cat.rename_categories(
+                lambda name, m=table["model"].iloc[0]: f"{m}-{name}"
+            )
+        )
+        for table in tables
+    ]
+    return pd.concat(renamed, ignore_index=True).astype(
+        {"subject": "category", "model": "category"}
+    )
+
+
+def _page(tables: Mapping[str, pd.DataFrame], run: Mapping[str, Any]) -> dict[str, bytes]:
+    from conation.report.page import render
+    from conation.report.simulation import simulation_page
+
+    return render(simulation_page(tables, run))

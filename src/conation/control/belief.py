@@ -1,0 +1,170 @@
+"""A belief about χ that is learned in each room and carried into the next (Eqs S23 and S24).
+
+A room is one cue in one environment. Our hierarchy lets generalisation run from none to full:
+the subject has a general χ, and each room shares it with probability `generalisation` or else has
+its own. Both are drawn from the belief that the subject brought to the study.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.special import erfc
+
+from conation.control.achievable import RewardsPrior, shares_of
+from conation.control.mixtures import SpectatorPrior
+from conation.control.planner import Plan
+from conation.control.prior import Prior as Belief
+from conation.control.tables import Planning, Tables, look_up
+from conation.core.errors import InputError
+from conation.core.model import Event, Signals, Situation, Values, option
+from conation.core.parameters import LOG, LOGIT, Array, Parameter, Prior
+from conation.core.schedule import Truth
+from conation.core.trials import Trials
+
+MOST_ROOMS = 16
+# No value of χ is ever ruled out altogether, so a belief can always be normalised.
+_LEAST_EVIDENCE = 1e-60
+
+_PARAMETERS = [
+    Parameter(
+        "chi",
+        LOGIT,
+        0.5,
+        typical=Truth(0.5, 1.0),
+        symbol="χ",
+        about="the centre of the belief about control that the subject brings to the study",
+    ),
+    Parameter(
+        "conviction",
+        LOG,
+        1.0,
+        Prior(3.0, 2.0),
+        typical=Truth(1.0, 0.3),
+        about="how firmly it is held: the belief's SD is 0.5 / sqrt(1 + conviction)",
+    ),
+    Parameter(
+        "generalisation",
+        LOGIT,
+        1.0,
+        typical=Truth(0.98, 0.3),
+        about="the probability that a room shares its χ with the others",
+    ),
+]
+
+
+class Memory(NamedTuple):
+    """`general` is (grid, lanes): the belief about the general χ, from the environments left
+    behind. `evidence` is (rooms, grid, lanes): Z of each room here, up to a factor."""
+
+    general: Array
+    evidence: Array
+
+
+def _normalised(weights: Array) -> Array:
+    return weights * (1 / weights.sum(axis=0))
+
+
+@dataclass(frozen=True)
+class RewardsLearner(Planning):
+    """Control as achievable rewards. Q is planned at each χ and then averaged under the belief,
+    which is exact at depth 1 and an approximation beyond it."""
+
+    scope = "subject"
+    sigma: float = option(0.05, "how closely an environment's control is tied to χ")
+    spectator: float = option(0.5, "the weight of our spectator hypothesis; 0 is the article's")
+    updating: Literal["always", "between"] = option(
+        "always",
+        "whether the belief changes on every outcome, or on leaving an environment",
+        "update",
+    )
+    points: int = option(21, "how many values of χ the belief is spread over")
+    rooms: tuple[int, ...] = (0,)
+
+    def configure(self, trials: Trials, named: Collection[str]) -> Self:
+        rooms = trials.stimuli
+        if len(rooms) > MOST_ROOMS:
+            raise InputError(
+                f"{trials.source} has {len(rooms):,} cues, and this model treats each as a room "
+                f"of its own, up to {MOST_ROOMS}. To ignore cues, add --column cue=."
+            )
+        if not 3 <= self.points <= 201:
+            raise InputError(f"--option points is {self.points}, but must be from 3 to 201.")
+        return replace(super().configure(trials, named), rooms=rooms)
+
+    def parameters(self, trials: Trials) -> list[Parameter]:
+        return _PARAMETERS
+
+    @property
+    def grid(self) -> np.ndarray:
+        return np.linspace(0, 1, self.points)
+
+    def prior(self, worths: np.ndarray) -> Belief:
+        return SpectatorPrior(
+            RewardsPrior(self.grid, shares_of(worths), self.sigma), self.spectator
+        )
+
+    def extras(self, prior: Belief, counts: np.ndarray, possible: np.ndarray, plan: Plan) -> Tables:
+        """Z after each action and outcome, up to a factor: (states, actions, outcomes, grid)."""
+        now = np.exp(plan.log_evidence - plan.log_evidence.max(axis=1, keepdims=True))
+        after = np.ones((*counts.shape[:2], len(possible), self.points))
+        after[:, :, possible] = np.moveaxis(prior.predictive(counts), 1, -1) * now[:, None, None]
+        return {"evidence": after.clip(min=_LEAST_EVIDENCE)}
+
+    def prepare(self, values: Values) -> Values:
+        """The belief brought to the study: a Gaussian, shared out between neighbouring points.
+
+        As its width goes to zero this becomes linear interpolation, so a fixed χ is its limit.
+        """
+        spacing = 1 / (self.points - 1)
+        width = 0.5 / jnp.sqrt(1 + values["conviction"])
+        nodes = np.linspace(-spacing, 1 + spacing, self.points + 2)[:, None]
+        distance = jnp.abs(nodes - values["chi"])
+        z = distance / width
+        tail = width * (jnp.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * erfc(z / np.sqrt(2)) / 2)
+        hat = jnp.maximum(spacing - distance[1:-1], 0)
+        weights = jnp.maximum(hat + tail[:-2] - 2 * tail[1:-1] + tail[2:], 0)
+        return {**values, "brought": _normalised(weights)}
+
+    def init(self, values: Values, situation: Situation) -> Memory:
+        return Memory(values["brought"], jnp.ones((len(self.rooms), self.points, 1)))
+
+    def enter(self, values: Values, memory: Memory, situation: Situation) -> Memory:
+        general = self._informed(values, memory.general, memory.evidence)
+        return self.init(values, situation)._replace(general=general)
+
+    def evaluate(self, values: Values, memory: Memory, situation: Situation) -> Signals:
+        general, own = memory.general, jnp.ones(())
+        if self.updating == "always" and len(self.rooms) == 1:
+            own = memory.evidence[0]
+        elif self.updating == "always":
+            here = situation.shows(self.rooms)[:, None]
+            general = self._informed(values, general, jnp.where(here, 1.0, memory.evidence))
+            own = jnp.where(here, memory.evidence, 0.0).sum(axis=0)
+        share = values["generalisation"]
+        weights = own * (share * general + (1 - share) * values["brought"])
+        scale = 1 / weights.sum(axis=0)
+        planned = {
+            name: (weights[:, None] * look_up(situation.tables[name], situation.entry)).sum(axis=0)
+            * scale
+            for name in ("q", "exploration_bonus")
+        }
+        return planned | {"control_belief": (weights * self.grid[:, None]).sum(axis=0) * scale}
+
+    def update(
+        self, values: Values, memory: Memory, situation: Situation, event: Event
+    ) -> tuple[Memory, Signals]:
+        action = (event.action * np.arange(len(event.action))[:, None]).sum(axis=0)
+        after = look_up(situation.tables["evidence"], situation.entry, action, event.outcome)
+        seen = situation.shows(self.rooms)[:, None] & event.action.any(axis=0)
+        return memory._replace(evidence=jnp.where(seen, after, memory.evidence)), {}
+
+    def _informed(self, values: Values, general: Array, evidence: Array) -> Array:
+        """The belief about the general χ, given these rooms too."""
+        share = values["generalisation"]
+        for room in evidence:
+            apart = (values["brought"] * room).sum(axis=0)
+            general = _normalised(general * (share * room + (1 - share) * apart))
+        return general

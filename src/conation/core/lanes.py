@@ -1,0 +1,102 @@
+"""Where each row of a table goes in the (steps, lanes) arrays that the loop runs over."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from conation.core.compiling import padded_size
+from conation.core.errors import InputError
+from conation.core.trials import Trials
+
+MOST_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Lanes:
+    """Lane `k * subjects + s` holds the `k`th stream of subject `s`.
+
+    A stream is one or more stretches of rows that share a memory, one after another.
+
+    Attributes:
+        row: (steps, lanes), the row in each cell. Padding repeats row 0, so it holds valid values.
+        filled: (steps, lanes), false on padding.
+        cell: (rows,), each row's flat index into the cells.
+        starts: (rows,), true where a row follows another stretch, or another environment.
+    """
+
+    subjects: int
+    row: np.ndarray
+    filled: np.ndarray
+    cell: np.ndarray
+    starts: np.ndarray
+
+    def pack(self, values: np.ndarray) -> np.ndarray:
+        """(rows,) to (steps, lanes); or to (steps, 1), which broadcasts, if all rows agree."""
+        if values.strides == (0,):
+            return np.full((len(self.row), 1), values[0])
+        return values.take(self.row)
+
+    def unpack(self, cells: np.ndarray) -> np.ndarray:
+        """(steps, ..., lanes) to (rows, ...)."""
+        cells = np.moveaxis(cells, -1, 1)
+        return cells.reshape(self.row.size, *cells.shape[2:]).take(self.cell, axis=0)
+
+
+def rooms(trials: Trials) -> np.ndarray:
+    """A number for each row, shared by the rows with one cue in one subject's environment."""
+    return (np.cumsum(trials.new_environment) - 1) * len(trials.layout.stimuli) + trials.stimulus
+
+
+def lay_out(trials: Trials, scope: str) -> Lanes:
+    """Put a table's rows in lanes, with the stretches that `scope` makes independent side by side."""
+    count, subjects = len(trials), len(trials.subjects)
+    order, starts = None, np.array(trials.new_environment)
+    if scope == "cue":
+        room = rooms(trials)
+        order = np.argsort(room, kind="stable")
+        first = np.flatnonzero(np.diff(room[order], prepend=-1))
+        starts[order[first]] = True
+    elif scope == "environment":
+        first = np.flatnonzero(starts)
+    else:
+        first = np.searchsorted(trials.subject, np.arange(subjects, dtype=trials.subject.dtype))
+    length = np.diff(first, append=count)
+    heads = first if order is None else order[first]
+    owner = trials.subject[heads].astype(np.int64)
+    steps = padded_size(int(length.max()))
+    stream, offset = _fill_streams(owner, length, steps)
+    width = (int(stream.max()) + 1) * subjects
+    if steps * width > MOST_CELLS:
+        raise InputError(
+            f"{trials.source}: {subjects:,} subjects, each padded to the longest one's length, "
+            f"make {steps * width:,} rows; the limit is {MOST_CELLS:,}. Use fewer subjects, or "
+            "leave out those with far more trials than the rest."
+        )
+    cell = np.repeat((offset - first) * width + stream * subjects + owner, length)
+    cell += np.arange(0, count * width, width)
+    if order is not None:
+        cell[order] = cell.copy()
+    starts[heads[offset == 0]] = False
+    row, filled = np.zeros((steps, width), np.intp), np.zeros((steps, width), bool)
+    row.ravel()[cell] = np.arange(count)
+    filled.ravel()[cell] = True
+    return Lanes(subjects, row, filled, cell, starts)
+
+
+def _fill_streams(owner: np.ndarray, length: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:
+    """Each stretch's stream and first step: longest first, moving on when a stream is full."""
+    stream, offset = np.zeros((2, len(owner)), np.int64)
+    if len(owner) == owner[-1] + 1:
+        return stream, offset
+    order = np.lexsort((-length, owner))
+    subject = current = used = -1
+    for index, who, size in zip(
+        *(a.tolist() for a in (order, owner[order], length[order])), strict=True
+    ):
+        if who != subject:
+            subject, current, used = who, 0, 0
+        elif used + size > steps:
+            current, used = current + 1, 0
+        stream[index], offset[index] = current, used
+        used += size
+    return stream, offset

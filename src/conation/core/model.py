@@ -1,0 +1,194 @@
+"""The model contract: a learner and a response rule, both pure.
+
+Every array that a model sees has one last axis of *lanes*: subjects, or independent stretches of
+a subject's trials, run side by side. Write the code for one lane, and let broadcasting do the rest.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from conation.core.parameters import Array, Parameter
+from conation.core.trials import Trials
+
+Values = Mapping[str, Any]
+"""Each parameter on its natural scale, with shape (lanes,), and whatever `prepare` added."""
+
+Signals = dict[str, Array]
+"""Each is shaped (lanes,), or (actions, lanes) if it has a value for each action."""
+
+
+class Situation(NamedTuple):
+    """What is known before responding.
+
+    Attributes:
+        cue: (cues, lanes), true for each element of the stimulus.
+        stimulus: An index into the table's stimuli, for learners that treat a compound as a whole.
+        state: An index into the table's states; 0 is the reference.
+        available: (actions, lanes).
+        previous: (actions, lanes), true for the last action within the learner's scope and the
+            present environment.
+        notes: What the model's `annotate` methods gave for this row.
+        entry: For a learner that plans, this row's index into `tables`.
+        tables: What that learner's `plan` returned.
+    """
+
+    cue: Array
+    stimulus: Array
+    state: Array
+    available: Array
+    previous: Array
+    notes: dict[str, Array]
+    entry: Array = None
+    tables: Any = None
+
+    def shows(self, stimuli: tuple[int, ...]) -> Array:
+        """Which of `Trials.stimuli` is present: (stimuli, lanes)."""
+        if len(stimuli) == 1:
+            return np.ones((1, 1), bool)
+        return self.stimulus == np.array(stimuli)[:, None]
+
+
+class Event(NamedTuple):
+    """What then happened.
+
+    Attributes:
+        action: (actions, lanes), one-hot; all false after a missed response.
+        outcome: An index into the table's outcomes; 0 is nothing.
+        next_cue: (cues, lanes), the next stimulus within the trial.
+    """
+
+    action: Array
+    outcome: Array
+    reward: Array
+    next_cue: Array
+
+
+class History(NamedTuple):
+    """The states that a planner is asked about. They follow from the data, not from parameters.
+
+    Attributes:
+        counts: (states, actions, outcomes), so far with this cue in this environment.
+        available: (states, actions).
+        remaining: The choices left in the environment, or 0 without a horizon.
+        worths: (states, outcomes); NaN where an outcome is not possible.
+    """
+
+    counts: np.ndarray
+    available: np.ndarray
+    remaining: np.ndarray
+    worths: np.ndarray
+
+
+def option(default: Any, about: str, name: str = "") -> Any:
+    """A field that users can set with `--option`, under `name` or else the field's own."""
+    return field(default=default, metadata={"option": about, "name": name})
+
+
+@dataclass(frozen=True)
+class Part:
+    """What learners and response rules share. Fields fix the structure, so they are hashable."""
+
+    def configure(self, trials: Trials, named: Collection[str]) -> Self:
+        """Check that the table suits the model, and settle any structure that depends on it.
+
+        `named` holds the names of the parameters that the user has mentioned.
+        """
+        return self
+
+    def parameters(self, trials: Trials) -> list[Parameter]:
+        return []
+
+    def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
+        """Further columns, one value a row, that arrive as `situation.notes`."""
+        return {}
+
+    def prepare(self, values: Values) -> Values:
+        """Add what follows from the parameters alone, so that no trial works it out again."""
+        return values
+
+
+@dataclass(frozen=True)
+class Learner(Part):
+    """How memory forms, and the signals that it gives rise to."""
+
+    scope: ClassVar[Literal["subject", "environment", "cue"]] = "environment"
+    """What one memory spans. With "cue", the learner is written for a single cue, and each cue
+    of each environment gets its own copy. With "subject", `enter` says what carries over."""
+
+    plans: ClassVar[bool] = False
+    """Whether the learner has a `plan`."""
+
+    def init(self, values: Values, situation: Situation) -> Any:
+        """The memory before any trial: arrays or numbers, in any nesting of tuples and dicts."""
+        return ()
+
+    def enter(self, values: Values, memory: Any, situation: Situation) -> Any:
+        """The memory on coming into a new environment."""
+        return self.init(values, situation)
+
+    def evaluate(self, values: Values, memory: Any, situation: Situation) -> Signals:
+        """The signals before responding."""
+        raise NotImplementedError
+
+    def update(
+        self, values: Values, memory: Any, situation: Situation, event: Event
+    ) -> tuple[Any, Signals]:
+        """The new memory, and the signals that follow the outcome."""
+        return memory, {}
+
+    def plan(self, history: History) -> Any:
+        """NumPy arrays with one entry for each state. A fit asks once, outside the sampler."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Response(Part):
+    """How signals become behaviour."""
+
+    observes: ClassVar[Literal["action", "response"]] = "action"
+
+    def distribution(self, values: Values, signals: Signals, situation: Situation) -> Any:
+        """One of `conation.core.distributions`."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Model:
+    """A learner and a response rule, under a name.
+
+    Attributes:
+        about: One sentence, for listings and for the report's methods.
+        sources: Full references to cite.
+    """
+
+    name: str = field(compare=False)
+    learner: Learner
+    response: Response
+    about: str = field(default="", compare=False)
+    sources: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def chooses(self) -> bool:
+        return self.response.observes == "action"
+
+    def configure(self, trials: Trials, named: Collection[str] = ()) -> "Model":
+        response = self.response.configure(trials, named)
+        return replace(self, response=response, learner=self.learner.configure(trials, named))
+
+    def parameters(self, trials: Trials) -> list[Parameter]:
+        return [*self.learner.parameters(trials), *self.response.parameters(trials)]
+
+    def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
+        return self.learner.annotate(trials) | self.response.annotate(trials)
+
+    def prepare(self, values: Values) -> Values:
+        return self.response.prepare(self.learner.prepare(values))
+
+    def scored(self, trials: Trials) -> np.ndarray:
+        """The rows that have a likelihood term."""
+        if self.chooses:
+            return (trials.action >= 0) & ~trials.forced
+        return ~np.isnan(trials.response)

@@ -1,0 +1,34 @@
+"""What a long job tells the person waiting for it."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+log = logging.getLogger("conation")
+"""Notes on what was read and done. The command line shows them; in Python, set its level to INFO."""
+
+Update = Callable[[str, float, float], None]
+"""Takes the stage, the work done and the work expected."""
+
+
+def silent(stage: str, done: float, total: float) -> None:
+    """An `Update` that shows nothing."""
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Update]:
+    """A bar on standard error, if that is a terminal or a notebook."""
+    console = Console(stderr=True)
+    text = TextColumn("{task.description}", markup=False)
+    columns = text, BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
+    hidden = not (console.is_terminal or console.is_jupyter)
+    with Progress(
+        *columns, console=console, transient=True, disable=hidden, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=f"{title}: {stage}", completed=done, total=total
+        )

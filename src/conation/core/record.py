@@ -1,0 +1,133 @@
+"""A table's rows as the arrays that one model reads, packed into lanes."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+
+from conation.core.compiling import padded_size
+from conation.core.errors import InputError
+from conation.core.lanes import Lanes, rooms
+from conation.core.model import Event, History, Model, Situation
+from conation.core.parameters import Array
+from conation.core.trials import MISSED, NOTHING, Trials
+
+MOST_ENTRIES = 400_000_000
+"""Of the masks over cues and actions, and of the counts that planners start from."""
+
+
+class Step(NamedTuple):
+    """One step of every lane. In a `Record`, each array has a first axis of steps.
+
+    Attributes:
+        enters: True where a new environment or stretch begins; None if that never happens.
+        probe: True where the row teaches nothing; None if there are no such rows.
+    """
+
+    situation: Situation
+    event: Event
+    enters: Array
+    probe: Array
+
+
+class Record(NamedTuple):
+    steps: Step
+    response: Array
+    scored: Array
+    tables: Any
+
+
+def one_hot(codes: np.ndarray, size: int) -> np.ndarray:
+    """(..., lanes) to (..., size, lanes). A negative code marks nothing."""
+    return codes[..., None, :] == np.arange(size)[:, None]
+
+
+def pack_steps(model: Model, trials: Trials, lanes: Lanes) -> Step:
+    """Everything but the planning, which a simulation must leave until it knows the choices."""
+    layout = trials.layout
+    stimuli = layout.stimuli[:, :0] if model.learner.scope == "cue" else layout.stimuli
+    _check_size(trials, lanes.row.size * (2 * stimuli.shape[1] + 3 * len(layout.actions)))
+
+    def masks(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        return np.moveaxis(table.T.take(lanes.pack(codes), axis=1), 0, 1)
+
+    def flags(marked: np.ndarray) -> np.ndarray | None:
+        return lanes.pack(marked) & lanes.filled if marked.any() else None
+
+    following = np.broadcast_to(NOTHING, len(trials))
+    if trials.continues.any():
+        following = np.where(trials.continues, np.roll(trials.stimulus, -1), NOTHING)
+    action, enters = lanes.pack(trials.action), flags(lanes.starts)
+    situation = Situation(
+        cue=masks(stimuli, trials.stimulus),
+        stimulus=lanes.pack(trials.stimulus),
+        state=lanes.pack(trials.state),
+        available=masks(layout.offers, trials.offer),
+        previous=one_hot(_previous_actions(action, enters), len(layout.actions)),
+        notes={name: lanes.pack(note) for name, note in model.annotate(trials).items()},
+    )
+    event = Event(
+        action=one_hot(action, len(layout.actions)),
+        outcome=lanes.pack(trials.outcome),
+        reward=lanes.pack(trials.reward),
+        next_cue=masks(stimuli, following),
+    )
+    return Step(situation, event, enters, flags(trials.probe))
+
+
+def pack_record(model: Model, trials: Trials, lanes: Lanes) -> Record:
+    steps, tables = pack_steps(model, trials, lanes), None
+    if model.learner.plans:
+        history, entry = _distinct_states(trials)
+        extra = padded_size(len(history.counts), steps=1) - len(history.counts)
+        tables = jax.tree.map(
+            lambda table: np.pad(table, [(0, extra)] + [(0, 0)] * (table.ndim - 1)),
+            model.learner.plan(history),
+        )
+        steps = steps._replace(situation=steps.situation._replace(entry=lanes.pack(entry)))
+    response = np.nan_to_num(lanes.pack(trials.response), copy=False)
+    return Record(steps, response, lanes.pack(model.scored(trials)) & lanes.filled, tables)
+
+
+def _previous_actions(action: np.ndarray, enters: np.ndarray | None) -> np.ndarray:
+    """The last action in each cell's stretch. A missed response leaves it as it was."""
+    if enters is not None:
+        action = np.broadcast_to(action, enters.shape)
+    previous = np.full_like(action, MISSED)
+    for step in range(1, len(action)):
+        last = np.where(action[step - 1] == MISSED, previous[step - 1], action[step - 1])
+        previous[step] = last if enters is None else np.where(enters[step], MISSED, last)
+    return previous
+
+
+def _distinct_states(trials: Trials) -> tuple[History, np.ndarray]:
+    """The states that the rows are in before their outcomes, and each row's index into them."""
+    layout = trials.layout
+    actions, outcomes = len(layout.actions), len(layout.outcomes)
+    _check_size(trials, 8 * len(trials) * actions * outcomes)
+    taught = np.flatnonzero((trials.action != MISSED) & ~trials.probe)
+    seen = np.zeros((len(trials), actions * outcomes), np.int32)
+    seen[taught, trials.action[taught].astype(int) * outcomes + trials.outcome[taught]] = 1
+    counts = pd.DataFrame(seen).groupby(rooms(trials)).cumsum().to_numpy() - seen
+    keys = pd.DataFrame(np.column_stack([counts, trials.offer, trials.remaining, trials.menu]))
+    entry = keys.groupby(list(keys), sort=False).ngroup().to_numpy(np.int32)
+    first = np.unique(entry, return_index=True)[1]
+    history = History(
+        counts[first].reshape(-1, actions, outcomes),
+        layout.offers[trials.offer[first]],
+        trials.remaining[first],
+        layout.worths[trials.menu[first]],
+    )
+    return history, entry
+
+
+def _check_size(trials: Trials, entries: int) -> None:
+    if entries > MOST_ENTRIES:
+        layout = trials.layout
+        raise InputError(
+            f"{trials.source}: {len(trials):,} rows with {len(layout.cues):,} cues, "
+            f"{len(layout.actions):,} actions and {len(layout.outcomes) - 1:,} outcomes are "
+            f"{entries / MOST_ENTRIES:.1f} times what this model can hold. Check that those "
+            "columns hold labels, or use fewer rows."
+        )

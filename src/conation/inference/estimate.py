@@ -1,0 +1,80 @@
+"""One model fitted to one table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from conation.core.model import Model
+from conation.core.progress import Update, silent
+from conation.core.trials import Trials
+from conation.inference.comparison import subject_evidence
+from conation.inference.draws import Draws, summarise_group, summarise_subjects
+from conation.inference.laplace import approximate, draw_approximately, refine
+from conation.inference.likelihood import Likelihood
+from conation.inference.population import Population
+
+METHODS = ("nuts", "laplace")
+_EVIDENCE_DRAWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """`sampler` holds plain facts about the run. Tables lack only their `model` column."""
+
+    likelihood: Likelihood
+    draws: Draws
+    group: pd.DataFrame
+    subjects: pd.DataFrame
+    evidence: pd.DataFrame
+    converged: bool
+    sampler: dict[str, Any]
+
+
+def default_cap(min_ess: int) -> int:
+    return max(20_000, 25 * min_ess)
+
+
+def estimate(
+    model: Model,
+    trials: Trials,
+    population: Population,
+    rng: np.random.Generator,
+    method: str = "nuts",
+    min_ess: int = 400,
+    max_draws: int | None = None,
+    update: Update = silent,
+) -> Estimate:
+    """`model` is already configured for `trials`."""
+    update("approximating", 0, 1)
+    likelihood = Likelihood(model, trials, population)
+    found = approximate(likelihood, rng)
+    vector, entries = found.mode, len(found.mode)
+    if method == "laplace":
+        draws, converged = draw_approximately(found, rng), found.settled
+        diagnosis = np.full((2, entries + draws.theta[0, 0].size), np.nan)
+        sampler: dict[str, Any] = {"draws": draws.group.shape[1]}
+    else:
+        # Imported here because the quick method should not wait for BlackJAX to load.
+        from conation.inference.sampling import sample
+
+        cap = max_draws or default_cap(min_ess)
+        draws, diagnosis, converged, sampler = sample(likelihood, found, min_ess, cap, rng, update)
+        vector = draws.group.mean(axis=(0, 1))
+        found = refine(likelihood, found.marginal, vector, _EVIDENCE_DRAWS // 2, rng)
+        found = refine(likelihood, found.marginal, vector, _EVIDENCE_DRAWS, rng)
+    evidence = subject_evidence(
+        found.sample, found.marginal, vector, draws.group.reshape(-1, entries)
+    )
+    evidence.insert(0, "subject", trials.subjects)
+    by_subject = diagnosis[:, entries:].reshape(2, *draws.theta.shape[2:])
+    return Estimate(
+        likelihood,
+        draws,
+        summarise_group(population, draws, diagnosis[:, :entries]),
+        summarise_subjects(population, trials.subjects, draws, by_subject),
+        evidence,
+        converged,
+        sampler | {"evidence_draws": len(found.sample.log_likelihood)},
+    )

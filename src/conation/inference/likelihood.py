@@ -1,0 +1,111 @@
+"""Each subject's log-likelihood as a function of their coordinates, compiled with its gradient."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from conation.core.compiling import compiled, resident
+from conation.core.lanes import Lanes, lay_out
+from conation.core.loop import Setting, log_likelihood
+from conation.core.model import Model
+from conation.core.parameters import Array, Link
+from conation.core.record import Record, pack_record
+from conation.core.trials import Trials
+from conation.inference.population import Population
+
+_BATCH = 32
+
+
+class Data(NamedTuple):
+    """`slopes` has the (steps, lanes) column of each coordinate that is a slope, by its index."""
+
+    record: Record
+    fixed: dict[str, Array]
+    slopes: dict[int, Array]
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What compiled code depends on: the model, and each coordinate's parameter and link."""
+
+    model: Model
+    coordinates: tuple[tuple[str, Link], ...]
+
+    def setting(self, theta: Array, fixed: dict[str, Array], slopes: dict[int, Array]) -> Setting:
+        xp = theta.__array_namespace__()
+        levels, varying = {}, {}
+        for index, (name, _) in enumerate(self.coordinates):
+            if index not in slopes:
+                levels[name] = theta[index]
+                continue
+            streams = slopes[index].shape[1] // theta.shape[1]
+            before = varying[name] if name in varying else xp.tile(levels.pop(name), streams)
+            varying[name] = before + slopes[index] * xp.tile(theta[index], streams)
+        links = dict(self.coordinates)
+        steady, varying = (
+            {name: links[name].to_natural(value) for name, value in part.items()}
+            for part in (levels, varying)
+        )
+        return Setting(fixed | steady, varying)
+
+    def log_likelihood(self, theta: Array, data: Data) -> Array:
+        """Of each subject. To be called inside compiled code."""
+        setting = self.setting(theta, data.fixed, data.slopes)
+        by_lane = log_likelihood(self.model, setting, data.record)
+        return by_lane.reshape(-1, theta.shape[1]).sum(axis=0)
+
+
+@compiled
+def _evaluate(structure: Structure, thetas: Array, count: Array, data: Data) -> tuple[Array, Array]:
+    def one(index: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
+        values, back = jax.vjp(lambda theta: structure.log_likelihood(theta, data), thetas[index])
+        # Subjects are independent, so one pass back gives each of them their own gradient.
+        new = values, back(jnp.ones_like(values))[0]
+        return jax.tree.map(
+            lambda a, b: jax.lax.dynamic_update_index_in_dim(a, b, index, 0), found, new
+        )
+
+    return jax.lax.fori_loop(0, count, one, (jnp.zeros_like(thetas[:, 0]), jnp.zeros_like(thetas)))
+
+
+class Likelihood:
+    """A model bound to a table and a population."""
+
+    def __init__(self, model: Model, trials: Trials, population: Population) -> None:
+        self.trials, self.population = trials, population
+        self.lanes = lay_out(trials, model.learner.scope)
+        links = tuple((c.parameter.name, c.parameter.link) for c in population.coordinates)
+        self.structure = Structure(model, links)
+        self.slopes = self.pack_slopes(self.lanes)
+        self.data = resident(
+            Data(pack_record(model, trials, self.lanes), population.fixed, self.slopes)
+        )
+
+    def pack_slopes(self, lanes: Lanes) -> dict[int, np.ndarray]:
+        """For these lanes, which may hold several copies of the table, one after another."""
+        return {
+            index: coordinate.rows.take(lanes.row, mode="wrap")
+            for index, coordinate in enumerate(self.population.coordinates)
+            if coordinate.rows is not None
+        }
+
+    def __call__(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From (coordinates, points, subjects) to values (points, subjects) and gradients.
+
+        Where either is not finite, the value is −inf and the gradient zero.
+        """
+        size, points, subjects = thetas.shape
+        values, gradients = np.empty((points, subjects)), np.empty((points, size, subjects))
+        for start in range(0, points, _BATCH):
+            count, batch = min(_BATCH, points - start), np.zeros((_BATCH, size, subjects))
+            batch[:count] = thetas[:, start : start + count].swapaxes(0, 1)
+            value, gradient = _evaluate(self.structure, batch, count, self.data)
+            values[start : start + count], gradients[start : start + count] = (
+                value[:count],
+                gradient[:count],
+            )
+        sound = np.isfinite(values) & np.isfinite(gradients).all(axis=1)
+        return np.where(sound, values, -np.inf), np.where(sound, gradients.swapaxes(0, 1), 0.0)

@@ -1,0 +1,138 @@
+"""How parameters vary between people and conditions.
+
+Each subject has a vector θ of coordinates on the link scale, shaped (coordinates, subjects), and
+each coordinate is independently normal. The *group vector* holds the regression coefficients of
+their means, followed by the logarithms of their standard deviations.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from conation.core.errors import InputError
+from conation.core.parameters import Array, Parameter, Prior, by_parameter
+from conation.core.trials import Trials
+from conation.inference.formulas import LOCATION, Column, Coordinate, coordinates_of
+
+MOST_COORDINATES = 40
+
+
+class Group(NamedTuple):
+    """The population as arrays. Methods take NumPy or JAX group vectors, shaped (..., entries).
+
+    Attributes:
+        design: (coefficients, coordinates, subjects).
+        centre, scale, cauchy: The prior on each entry. That of a spread is folded at zero.
+    """
+
+    design: Array
+    centre: Array
+    scale: Array
+    cauchy: Array
+
+    @property
+    def coefficients(self) -> int:
+        return len(self.design)
+
+    def mean(self, group: Array) -> Array:
+        """(coordinates, ..., subjects)."""
+        xp = group.__array_namespace__()
+        if group.ndim == 1:
+            return (group[: self.coefficients, None, None] * self.design).sum(axis=0)
+        return xp.moveaxis(
+            xp.tensordot(group[..., : self.coefficients], self.design, axes=1), -2, 0
+        )
+
+    def spread(self, group: Array) -> Array:
+        """(coordinates, ..., 1)."""
+        xp = group.__array_namespace__()
+        return xp.exp(xp.moveaxis(group[..., self.coefficients :], -1, 0))[..., None]
+
+    def log_priors(self, group: Array) -> Array:
+        """Of each entry, up to a constant, with the Jacobian of the logarithm."""
+        xp = group.__array_namespace__()
+        is_spread = np.arange(group.shape[-1]) >= self.coefficients
+        logs = xp.where(is_spread, group, 0.0)
+        squared = ((xp.where(is_spread, xp.exp(logs), group) - self.centre) / self.scale) ** 2
+        return logs - xp.where(self.cauchy, xp.log1p(squared), squared / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The free parameters' coordinates, and the values of the rest."""
+
+    coordinates: list[Coordinate]
+    fixed: dict[str, float]
+
+    @property
+    def terms(self) -> list[tuple[Coordinate, str]]:
+        """What each coefficient of the group vector is."""
+        return [(coordinate, term) for coordinate in self.coordinates for term in coordinate.terms]
+
+    @cached_property
+    def priors(self) -> dict[tuple[str, str], Prior]:
+        """Of each entry of the group vector, by parameter and term."""
+        found = {(c.parameter.name, term): _term_prior(c, term) for c, term in self.terms}
+        for c in self.coordinates:
+            found[c.parameter.name, f"spread:{c.slope}".rstrip(":")] = _spread_prior(c)
+        return found
+
+    @cached_property
+    def group(self) -> Group:
+        subjects = len(self.coordinates[0].informed)
+        design = np.zeros((len(self.terms), len(self.coordinates), subjects))
+        for index, (coordinate, term) in enumerate(self.terms):
+            design[index, self.coordinates.index(coordinate)] = coordinate.terms[term]
+        priors = self.priors.values()
+        centre, scale, family = zip(*((p.centre, p.scale, p.family) for p in priors), strict=True)
+        return Group(design, np.array(centre), np.array(scale), np.array(family) == "cauchy")
+
+
+def _term_prior(coordinate: Coordinate, term: str) -> Prior:
+    parameter = coordinate.parameter
+    if term == LOCATION:
+        return parameter.location
+    return parameter.effect or Prior(0.0, parameter.location.scale / coordinate.units[term])
+
+
+def _spread_prior(coordinate: Coordinate) -> Prior:
+    spread, unit = coordinate.parameter.spread, coordinate.units.get(coordinate.slope, 1.0)
+    return Prior(0.0, spread.scale / unit, spread.family)
+
+
+def build_population(
+    parameters: list[Parameter],
+    trials: Trials,
+    column: Column,
+    formulas: dict[str, str],
+    fixed: Mapping[str, Any],
+) -> Population:
+    """`formulas` and `fixed` are by name or family; those of other models are passed over."""
+    terms, given = by_parameter(formulas, parameters), by_parameter(dict(fixed), parameters)
+    coordinates, values = [], {}
+    for parameter in parameters:
+        name = parameter.name
+        held = "--set fixes it" if name in given else parameter.inert
+        if held and name in formulas:
+            raise InputError(
+                f"{name} has a formula, but is not fitted: {held}. Remove the formula."
+            )
+        if held:
+            values[name] = parameter.checked(given.get(name, parameter.default), "--set")
+        elif parameter.refusal:
+            raise InputError(f"{trials.source}: cannot fit {name}: {parameter.refusal}.")
+        else:
+            coordinates += coordinates_of(parameter, terms.get(name), trials, column)
+    if not coordinates:
+        raise InputError(
+            "Every parameter is fixed, so there is nothing to fit. Use `conation replay`."
+        )
+    if len(coordinates) > MOST_COORDINATES:
+        raise InputError(
+            f"Each subject would have {len(coordinates)} parameters and slopes; the limit is "
+            f"{MOST_COORDINATES}. Fix some with --set, or shorten the formulas."
+        )
+    return Population(coordinates, values)

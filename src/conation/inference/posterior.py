@@ -1,0 +1,51 @@
+"""Draws as an xarray `DataTree` in ArviZ's schema."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from conation.inference.draws import group_quantities, subject_quantities
+from conation.inference.estimate import Estimate
+
+if TYPE_CHECKING:
+    from xarray import Dataset, DataTree
+
+
+def posterior_tree(estimates: Mapping[str, Estimate]) -> "DataTree":
+    """The first model's groups are at the root. Each other's are in a child with its name."""
+    from xarray import DataTree
+
+    best, *_ = estimates
+    nodes = {
+        f"{'' if name == best else _safe(name)}/{group}": dataset
+        for name, estimate in estimates.items()
+        for group, dataset in _groups(name, estimate).items()
+    }
+    return DataTree.from_dict(nodes)
+
+
+def _groups(name: str, estimate: Estimate) -> dict[str, "Dataset"]:
+    from xarray import Dataset
+
+    population, draws = estimate.likelihood.population, estimate.draws
+    sample = ("chain", "draw")
+    coords = {axis: np.arange(size) for axis, size in zip(sample, draws.group.shape, strict=False)}
+    variables = {
+        _safe(key): ((*sample, "subject"), values)
+        for key, values in subject_quantities(population, draws.theta).items()
+    }
+    for (parameter, term), values in group_quantities(population, draws.group).items():
+        variables[_safe(f"{parameter}.{term}")] = (sample, values)
+    subjects = np.array(estimate.likelihood.trials.subjects, object)
+    attrs = {"model": name, "inference_library": "conation"}
+    groups = {"posterior": Dataset(variables, coords | {"subject": subjects}, attrs)}
+    if draws.statistics:
+        statistics = {key: (sample, values) for key, values in draws.statistics.items()}
+        groups["sample_stats"] = Dataset(statistics, coords)
+    return groups
+
+
+def _safe(name: str) -> str:
+    """A slash would start a new group."""
+    return name.replace("/", "∕")

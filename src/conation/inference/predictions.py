@@ -1,0 +1,93 @@
+"""What a fitted model expects on each row, and what it does when left to run by itself."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pandas as pd
+
+from conation.core.lanes import lay_out, rooms
+from conation.core.loop import foresee, replay
+from conation.core.play import Consequences, play
+from conation.core.record import pack_record
+from conation.core.trials import MISSED, Trials
+from conation.inference.draws import Draws
+from conation.inference.likelihood import Likelihood
+
+SIGNAL_DRAWS = 100
+_SIMULATED_ROWS = 100_000
+_MOST_RUNS = 20
+_POOLED_WEIGHT = 2.0
+"""How many of a room's own outcomes the whole table's are worth, in guessing what an untaken
+action would have brought."""
+
+
+def mean_signals(likelihood: Likelihood, draws: Draws) -> dict[str, np.ndarray]:
+    """Each signal averaged over draws, one entry a row in time order. Only the sum is held."""
+    structure, thetas = likelihood.structure, draws.spaced(SIGNAL_DRAWS).theta
+    totals: dict[str, np.ndarray] = {}
+    for theta in thetas:
+        setting = structure.setting(theta, likelihood.population.fixed, likelihood.slopes)
+        for name, cells in replay(structure.model, setting, likelihood.data.record).items():
+            totals[name] = totals.get(name, 0.0) + cells
+    return {name: likelihood.lanes.unpack(total / len(thetas)) for name, total in totals.items()}
+
+
+def run_freely(likelihood: Likelihood, draws: Draws, rng: np.random.Generator) -> Trials:
+    """Copies of the table, one after another, each with the behaviour of one posterior draw."""
+    trials, structure = likelihood.trials, likelihood.structure
+    thetas = draws.spaced(int(np.clip(_SIMULATED_ROWS // len(trials), 1, _MOST_RUNS))).theta
+    model, copies = structure.model, _repeated(trials, len(thetas))
+    lanes = lay_out(copies, model.learner.scope)
+    setting = structure.setting(
+        np.hstack(list(thetas)), likelihood.population.fixed, likelihood.pack_slopes(lanes)
+    )
+    if not model.chooses:
+        _, distribution = foresee(model, setting, pack_record(model, copies, lanes))
+        drawn = lanes.unpack(distribution.sample(rng))
+        return replace(copies, response=np.where(model.scored(copies), drawn, np.nan))
+    unveiled = np.broadcast_to(0, len(copies))
+    played = play(
+        model, setting, copies, lanes, _as_recorded(trials, rng), rng.random(len(copies)), unveiled
+    )
+    return replace(copies, action=played.action, outcome=played.outcome, reward=played.reward)
+
+
+def _repeated(trials: Trials, times: int) -> Trials:
+    columns = {
+        field.name: np.broadcast_to(values[0], times * len(values))
+        if values.strides == (0,)
+        else np.tile(values, times)
+        for field in fields(trials)
+        if isinstance(values := getattr(trials, field.name), np.ndarray)
+    }
+    columns["subject"] = (trials.subject + len(trials.subjects) * np.arange(times)[:, None]).ravel()
+    return replace(trials, subjects=trials.subjects * times, **columns)  # type: ignore[arg-type]
+
+
+def _as_recorded(trials: Trials, rng: np.random.Generator) -> Consequences:
+    """The recorded action brings the recorded outcome. Another brings what it did on a random row
+    of the same room or, the more likely the fewer those are, of the whole table."""
+    actions = len(trials.layout.actions)
+    kinds = trials.stimulus.astype(np.int64) * len(trials.layout.worths) + trials.menu
+    places = [pd.factorize(key)[0] * actions for key in (rooms(trials), kinds)]
+    donors = np.flatnonzero((trials.action != MISSED) & ~trials.probe)
+    pools = []
+    for place in places:
+        key = place[donors] + trials.action[donors]
+        count = np.bincount(key, minlength=place.max() + actions)
+        pools.append(
+            (np.append(donors[np.argsort(key, kind="stable")], 0), np.cumsum(count) - count, count)
+        )
+
+    def world(rows: np.ndarray, action: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = source = rows % len(trials)
+        for place, (donor, start, count), rival in reversed(
+            list(zip(places, pools, (_POOLED_WEIGHT, 0), strict=True))
+        ):
+            key = place[rows] + action.clip(0)
+            pick = (rng.random(len(rows)) * (count[key] + rival)).astype(int)
+            source = np.where(pick < count[key], donor.take(start[key] + pick, mode="clip"), source)
+        source = np.where((action == trials.action[rows]) | trials.probe[rows], rows, source)
+        return trials.outcome[source], trials.reward[source]
+
+    return world

@@ -1,0 +1,105 @@
+"""Gaussian stand-ins for each subject's likelihood, and what follows from them in closed form."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from conation.core.parameters import Array
+from conation.inference.population import Group
+
+
+class Sites(NamedTuple):
+    """log L(θ) ≈ constant + linear·θ − θ·precision·θ / 2, with subjects on the last axis.
+
+    Attributes:
+        precision: (coordinates, coordinates, subjects), positive semi-definite.
+        linear: (coordinates, subjects).
+    """
+
+    precision: Array
+    linear: Array
+
+
+def sites_through(
+    precision: np.ndarray, theta: np.ndarray, gradient: np.ndarray, unit: np.ndarray
+) -> Sites:
+    """Sites with this gradient at `theta`. Negative curvature, measured in `unit`, is dropped."""
+    units = unit[:, None] * unit
+    scaled = np.moveaxis(precision * units, -1, 0)
+    values, vectors = np.linalg.eigh((scaled + scaled.mT) / 2)
+    precision = np.moveaxis((vectors * values.clip(0, 1e14)[:, None]) @ vectors.mT, 0, -1) / units
+    return Sites(np.ascontiguousarray(precision), gradient + (precision * theta).sum(axis=1))
+
+
+class Conditional:
+    """Each subject's Gaussian posterior under the sites, given one group vector or a batch.
+
+    In units of the spread, θ = mean + spread·η, and η has precision I + spread·H·spread = L Lᵀ.
+    The factorisation is unrolled over coordinates and vectorised over subjects, which avoids a
+    LAPACK call for each subject, and works on NumPy and JAX arrays alike.
+    """
+
+    def __init__(self, sites: Sites, group: Group, vector: Array) -> None:
+        xp = self._xp = vector.__array_namespace__()
+        self.prior_mean, self.spread = group.mean(vector), group.spread(vector)
+        precision, linear = sites if vector.ndim == 1 else (part[..., None, :] for part in sites)
+        pulled = (precision * self.prior_mean).sum(axis=1)
+        self._at_mean = (self.prior_mean * (linear - pulled / 2)).sum(axis=0)
+        matrix = precision * (self.spread[:, None] * self.spread)
+        side = self.spread * (linear - pulled)
+        self._inverse_roots, self._columns, self._solved = [], [], []
+        for _ in range(len(side)):
+            inverse_root = 1 / xp.sqrt(1 + matrix[0, 0])
+            column, solved = matrix[1:, 0] * inverse_root, side[0] * inverse_root
+            matrix, side = matrix[1:, 1:] - column[:, None] * column, side[1:] - column * solved
+            self._inverse_roots.append(inverse_root)
+            self._columns.append(column)
+            self._solved.append(solved)
+
+    @property
+    def log_jacobian(self) -> Array:
+        """Of η with respect to z, for each subject."""
+        product = self._inverse_roots[0]
+        for inverse_root in self._inverse_roots[1:]:
+            product = product * inverse_root
+        return self._xp.log(product)
+
+    @property
+    def log_marginal(self) -> Array:
+        """Of each subject's site, with θ integrated out."""
+        return self._at_mean + sum(solved**2 for solved in self._solved) / 2 + self.log_jacobian
+
+    def standardised(self, z: Array) -> Array:
+        """η for whitened residuals z, shaped (coordinates, ..., subjects)."""
+        eta: list[Array] = []
+        for index in reversed(range(len(z))):
+            known = sum(self._columns[index][k] * later for k, later in enumerate(eta))
+            eta.insert(0, (self._solved[index] + z[index] - known) * self._inverse_roots[index])
+        return self._xp.stack(eta)
+
+    def whitened(self, eta: np.ndarray) -> np.ndarray:
+        """The inverse of `standardised`."""
+        return np.stack(
+            [
+                eta[index] / self._inverse_roots[index]
+                - self._solved[index]
+                + sum(entry * later for entry, later in zip(column, eta[index + 1 :], strict=True))
+                for index, column in enumerate(self._columns)
+            ]
+        )
+
+    def theta(self, eta: Array) -> Array:
+        """`eta` may have an axis of points that the group vector lacks."""
+        if eta.ndim > self.spread.ndim:
+            return self.prior_mean[:, None] + self.spread[:, None] * eta
+        return self.prior_mean + self.spread * eta
+
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean of η, and a root of its covariance: (coordinates, coordinates, subjects)."""
+        size = len(self._solved)
+        points = self.standardised(np.eye(size, size + 1)[..., None])
+        return points[:, -1], points[:, :-1] - points[:, -1:]
+
+
+def covariance_of(root: np.ndarray) -> np.ndarray:
+    return np.einsum("iks,jks->ijs", root, root)
