@@ -1,21 +1,25 @@
 """The command line."""
 
 import io
+import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from conation.core.errors import InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: 0 done, 1 the system failed, 2 bad input, 130 interrupted."""
+    """Run a command and exit: 0 done, 1 the system failed, 2 bad input, 3 results written but not
+    converged, 130 interrupted."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Labels and Greek letters must not stop a run whose output goes to a narrower encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from conation.cli.app import app
 
-        app(arguments, prog_name="conation")
+        with _notes_shown():
+            app(arguments, prog_name="conation")
     except InputError as error:
         _stop(str(error), 2)
     except OSError as error:
@@ -25,6 +29,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _stop("Out of memory. Try fewer rows, subjects or draws.", 1)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+@contextmanager
+def _notes_shown() -> Iterator[None]:
+    """What was read and done goes to standard error, so that the answer alone can be piped."""
+    log, handler = logging.getLogger("conation"), logging.StreamHandler(sys.stderr)
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
 
 
 def _stop(message: str, code: int) -> None:

@@ -7,6 +7,9 @@ import typer
 
 COMMANDS: list[str] = [
     # In the order that --help shows them.
+    "fit",
+    "replay",
+    "simulate",
     "profile",
 ]
 

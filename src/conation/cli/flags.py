@@ -107,3 +107,11 @@ def arguments(context: typer.Context) -> dict[str, Any]:
         if "settings" not in given or "out" not in read_settings(given["settings"]):
             given["out"] = f"conation-{context.info_name}"
     return given
+
+
+def show_destination(arguments: dict[str, Any]) -> None:
+    """Say where a command that was given these arguments left its results."""
+    from conation.files.settings import read_settings
+
+    out = arguments.get("out") or read_settings(arguments["settings"])["out"]
+    typer.echo(f"\nResults are in {out}")

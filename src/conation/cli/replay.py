@@ -1,0 +1,34 @@
+"""`conation replay`."""
+
+from typing import Annotated
+
+import typer
+
+import conation
+from conation.cli import flags
+
+Parameters = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="A table with one row a subject, or a fit's subjects.csv."),
+]
+
+
+def replay(
+    context: typer.Context,
+    table: flags.Table = None,
+    model: flags.Model = None,
+    parameters: Parameters = None,
+    set: flags.Set = None,
+    option: flags.Option = None,
+    column: flags.Column = None,
+    reference_state: flags.ReferenceState = None,
+    outcomes: flags.Outcomes = None,
+    out: flags.Out = None,
+    settings: flags.Settings = None,
+) -> None:
+    """Compute signals and the likelihood at given parameters."""
+    arguments = flags.arguments(context)
+    trials = conation.replay(**arguments)
+    for name, rows in trials.groupby("model", sort=False)["log_likelihood"]:
+        typer.echo(f"{name}: log-likelihood {rows.sum():,.2f} over {len(rows):,} rows.")
+    flags.show_destination(arguments)
