@@ -22,7 +22,7 @@ class Marginal:
     tilt: np.ndarray | float = 0.0
 
     def given(self, vector: np.ndarray) -> Conditional:
-        return Conditional(self.sites, self.group, vector)
+        return Conditional(self.sites, self.group.mean(vector), self.group.spread(vector))
 
     def log_density(self, vector: np.ndarray, given: Conditional | None = None) -> np.ndarray:
         subjects = (given or self.given(vector)).log_marginal.sum(axis=-1)

@@ -3,6 +3,9 @@
 The sampler moves a vector of standard-normal size. Its first part is the group vector, whitened by
 the curvature at the mode. The rest is each subject's residual z from their Gaussian posterior under
 the sites. With the Jacobian, the target is the exact posterior, however rough the sites are.
+
+A spread may take either sign, since the two are equivalent. The sampler can then pass through zero,
+where on a log scale it would linger in a long tail.
 """
 
 from typing import Any, NamedTuple
@@ -16,6 +19,7 @@ from blackjax.mcmc import hmc, nuts
 from conation.core.compiling import compiled
 from conation.core.parameters import Array
 from conation.inference.likelihood import Data, Structure
+from conation.inference.marginal import Marginal
 from conation.inference.population import Group
 from conation.inference.sites import Conditional, Sites
 
@@ -26,13 +30,24 @@ _MOST_DOUBLINGS = 9
 
 
 class Geometry(NamedTuple):
-    """The group vector is `centre + root @ u`. `mass` is the diagonal of the inverse mass matrix."""
+    """`centre + root @ u` gives the coefficients, then asinh(spread / `typical`) of each spread."""
 
     group: Group
     sites: Sites
     centre: Array
     root: Array
-    mass: Array
+    typical: Array
+
+    @classmethod
+    def around(cls, marginal: Marginal, mode: np.ndarray) -> "Geometry":
+        count = marginal.group.coefficients
+        centre, root = mode.copy(), marginal.root(mode)[1]
+        centre[count:], root[count:] = np.arcsinh(1), root[count:] / np.sqrt(2)
+        return cls(marginal.group, marginal.sites, centre, root, np.exp(mode[count:]))
+
+    @property
+    def size(self) -> int:
+        return len(self.centre) + self.sites.linear.size
 
 
 class Chain(NamedTuple):
@@ -44,12 +59,18 @@ class Chain(NamedTuple):
 
 def unwhitened(geometry: Geometry, position: Array) -> tuple[Array, Array, Array]:
     """The group vector, θ, and the log density of both, less the likelihood."""
-    entries = len(geometry.centre)
-    vector = geometry.centre + (geometry.root * position[:entries]).sum(axis=1)
-    given = Conditional(geometry.sites, geometry.group, vector)
+    group, entries = geometry.group, len(geometry.centre)
+    whole = geometry.centre + (geometry.root * position[:entries]).sum(axis=1)
+    coefficients, growth = whole[: group.coefficients], jnp.exp(whole[group.coefficients :])
+    spread = geometry.typical * (growth - 1 / growth) / 2
+    given = Conditional(geometry.sites, group.mean(coefficients), spread[:, None])
     eta = given.standardised(position[entries:].reshape(geometry.sites.linear.shape))
-    subjects = given.log_jacobian - (eta**2).sum(axis=0) / 2
-    return vector, given.theta(eta), geometry.group.log_priors(vector).sum() + subjects.sum()
+    log_density = (
+        group.log_densities(jnp.concatenate([coefficients, spread])).sum()
+        + jnp.log(growth + 1 / growth).sum()
+        + (given.log_jacobian - (eta**2).sum(axis=0) / 2).sum()
+    )
+    return jnp.concatenate([coefficients, jnp.log(abs(spread))]), given.theta(eta), log_density
 
 
 def begin(position: np.ndarray, step_size: float) -> Chain:
@@ -78,7 +99,7 @@ def advance(
         tuning = type(start(1.0))(*chain.tuning)
         step_size = jnp.exp(jnp.where(target > 0, tuning.log_step_size, tuning.log_step_size_avg))
         state, info = kernel(
-            key, chain.state, log_density, step_size, geometry.mass, _MOST_DOUBLINGS
+            key, chain.state, log_density, step_size, jnp.ones(geometry.size), _MOST_DOUBLINGS
         )
         adapted = adapt(tuning, info.acceptance_rate)
         tuning = jax.tree.map(lambda new, old: jnp.where(target > 0, new, old), adapted, tuning)

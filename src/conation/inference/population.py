@@ -51,13 +51,17 @@ class Group(NamedTuple):
         xp = group.__array_namespace__()
         return xp.exp(xp.moveaxis(group[..., self.coefficients :], -1, 0))[..., None]
 
-    def log_priors(self, group: Array) -> Array:
-        """Of each entry, up to a constant, with the Jacobian of the logarithm."""
-        xp = group.__array_namespace__()
+    def log_densities(self, entries: Array) -> Array:
+        """The prior of each coefficient and of each spread itself, up to a constant."""
+        xp = entries.__array_namespace__()
+        squared = ((entries - self.centre) / self.scale) ** 2
+        return -xp.where(self.cauchy, xp.log1p(squared), squared / 2)
+
+    def log_priors(self, group: np.ndarray) -> np.ndarray:
+        """The same for the entries of a group vector, with the Jacobian of the logarithm."""
         is_spread = np.arange(group.shape[-1]) >= self.coefficients
-        logs = xp.where(is_spread, group, 0.0)
-        squared = ((xp.where(is_spread, xp.exp(logs), group) - self.centre) / self.scale) ** 2
-        return logs - xp.where(self.cauchy, xp.log1p(squared), squared / 2)
+        logs = np.where(is_spread, group, 0.0)
+        return logs + self.log_densities(np.where(is_spread, np.exp(logs), group))
 
 
 @dataclass(frozen=True, eq=False)

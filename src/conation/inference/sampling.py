@@ -36,10 +36,8 @@ class _Chains:
         self, likelihood: Likelihood, start: Approximation, rng: np.random.Generator
     ) -> None:
         self.likelihood, self.rng = likelihood, rng
-        marginal = start.marginal
-        size = len(start.mode) + marginal.sites.linear.size
-        root = marginal.root(start.mode)[1]
-        self.geometry = Geometry(marginal.group, marginal.sites, start.mode, root, np.ones(size))
+        self.geometry = Geometry.around(start.marginal, start.mode)
+        size = self.geometry.size
         self.states = [begin(rng.standard_normal(size), size**-0.25) for _ in range(CHAINS)]
 
     def run(self, pool: ThreadPoolExecutor, target: float) -> dict[str, np.ndarray]:
@@ -74,7 +72,7 @@ def sample(
     """`max_draws` caps the draws of all chains together, after warm-up."""
     chains, entries = _Chains(likelihood, start, rng), len(start.mode)
     per_block = CHAINS * BLOCK
-    most = max(1, min(max_draws, MOST_VALUES // len(chains.geometry.mass)) // per_block)
+    most = max(1, min(max_draws, MOST_VALUES // chains.geometry.size) // per_block)
     wanted, blocks, watched = min(most, max(8, min_ess // per_block)), [], np.arange(entries)
     with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as pool:
         for done in range(0, WARM_UP, BLOCK):

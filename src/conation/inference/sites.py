@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from conation.core.parameters import Array
-from conation.inference.population import Group
 
 
 class Sites(NamedTuple):
@@ -32,17 +31,17 @@ def sites_through(
 
 
 class Conditional:
-    """Each subject's Gaussian posterior under the sites, given one group vector or a batch.
+    """Each subject's Gaussian posterior under the sites, given one population or a batch.
 
     In units of the spread, θ = mean + spread·η, and η has precision I + spread·H·spread = L Lᵀ.
     The factorisation is unrolled over coordinates and vectorised over subjects, which avoids a
     LAPACK call for each subject, and works on NumPy and JAX arrays alike.
     """
 
-    def __init__(self, sites: Sites, group: Group, vector: Array) -> None:
-        xp = self._xp = vector.__array_namespace__()
-        self.prior_mean, self.spread = group.mean(vector), group.spread(vector)
-        precision, linear = sites if vector.ndim == 1 else (part[..., None, :] for part in sites)
+    def __init__(self, sites: Sites, mean: Array, spread: Array) -> None:
+        xp = self._xp = mean.__array_namespace__()
+        self.prior_mean, self.spread = mean, spread
+        precision, linear = sites if mean.ndim == 2 else (part[..., None, :] for part in sites)
         pulled = (precision * self.prior_mean).sum(axis=1)
         self._at_mean = (self.prior_mean * (linear - pulled / 2)).sum(axis=0)
         matrix = precision * (self.spread[:, None] * self.spread)
