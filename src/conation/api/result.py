@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from conation.files.results import Results
+from conation.report import findings
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -68,3 +69,17 @@ class Fit:
     @property
     def converged(self) -> bool:
         return all(model["converged"] for model in self.run["models"].values())
+
+    @property
+    def answer(self) -> list[str]:
+        """What was found, in plain words."""
+        return findings.answer(self.tables, self.run)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Reasons to doubt the answer. A failure to converge comes first."""
+        failure = findings.failure(self.run)
+        return [failure] * bool(failure) + findings.doubts(self.tables, self.run)
+
+    def __repr__(self) -> str:
+        return findings.summary(self.tables, self.run)

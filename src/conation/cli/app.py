@@ -11,6 +11,8 @@ COMMANDS: list[str] = [
     "replay",
     "simulate",
     "profile",
+    "models",
+    "designs",
 ]
 
 app = typer.Typer(

@@ -2,16 +2,17 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
 from conation.plots.style import to_svg
+from conation.report.wording import number
 
 _OPEN_ROWS = 14
 _MOST_ROWS = 2000
@@ -37,23 +38,55 @@ class Plot:
     caption: str
 
 
+class Trace(NamedTuple):
+    """Part of a tile. `path` is SVG path data in a box 200 wide and 80 high, drawn as a
+    "line", as a "dashed" one, or as "dots"."""
+
+    path: str
+    colour: str
+    style: str
+
+
+class Tile(NamedTuple):
+    title: str
+    note: str
+    traces: Sequence[Trace]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Small drawings written into the page, for when there are too many to be figures.
+
+    Attributes:
+        key: The colour of each label.
+    """
+
+    tiles: Sequence[Tile]
+    key: Mapping[str, str]
+    caption: str
+
+
+Part = str | Table | Plot | Gallery
+
+
 @dataclass(frozen=True)
 class Section:
     """A heading over paragraphs (strings), tables and plots, in the order given."""
 
     title: str
-    parts: Sequence[str | Table | Plot]
+    parts: Sequence[Part]
 
 
 @dataclass(frozen=True)
 class Page:
-    """The reasons to doubt come first, then the answer (one or more paragraphs), then the rest."""
+    """Any `alarm` comes first, then the answer (one or more paragraphs) and the doubts."""
 
     title: str
     answer: str | Sequence[str]
     doubts: Sequence[str] = ()
     sections: Sequence[Section] = ()
     simulated: bool = False
+    alarm: str = ""
 
 
 def render(page: Page) -> dict[str, bytes]:
@@ -73,9 +106,11 @@ def render(page: Page) -> dict[str, bytes]:
     return {"report.html": html.encode(), **figures}
 
 
-def _view(part: str | Table | Plot, figures: dict[str, bytes]) -> dict[str, Any]:
+def _view(part: Part, figures: dict[str, bytes]) -> dict[str, Any]:
     if isinstance(part, Table):
         return _table_view(part)
+    if isinstance(part, Gallery):
+        return {"kind": "gallery", **vars(part)}
     if isinstance(part, Plot):
         svg = figures[_free_name(part.name, figures)] = to_svg(part.figure)
         inches = part.figure.get_figwidth()
@@ -116,11 +151,4 @@ def _cell(value: Any) -> str:
         return ""
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
-    if not pd.api.types.is_float(value):
-        return str(value)
-    if value.is_integer() or abs(value) >= 100:
-        # Log evidences are large, and differences of a unit between them matter.
-        text = f"{value:,.1f}".removesuffix(".0") if abs(value) < 1e9 else f"{value:.3g}"
-    else:
-        text = f"{value:#.3g}"
-    return text.replace("-", "−")
+    return number(value) if pd.api.types.is_float(value) else str(value)

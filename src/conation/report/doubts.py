@@ -1,0 +1,153 @@
+"""The reasons to doubt a fit's answer: one for each kind of trouble, the best model's first."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from conation.report.wording import Run, Tables, counted, joined, number
+
+_FEW_SUBJECTS = 10
+_BARELY_TOLD_APART = 0.3
+_CLEAR_SES, _CLEAR_GAP = 2.0, 3.0
+_MOST_MISSES = 2
+
+
+def failure(run: Run) -> str:
+    """What to say before all else if a model did not converge; otherwise nothing."""
+    failed = {name: facts for name, facts in run["models"].items() if not facts["converged"]}
+    if not failed:
+        return ""
+    if run["settings"]["method"] == "laplace":
+        detail, remedy = joined(failed), "The approximation did not settle; use --method nuts."
+    else:
+        detail = joined(
+            f"{name} (after {facts['draws']:,} draws, the smallest ESS is {facts['min_ess']:,.0f} "
+            f"and the largest R-hat {facts['max_rhat']:.3f})"
+            for name, facts in failed.items()
+        )
+        remedy = "Raise --max-draws, or fix a weakly measured parameter with --set."
+    return f"Not converged: {detail}. Do not rely on these estimates. {remedy}"
+
+
+def doubts(tables: Tables, run: Run) -> list[str]:
+    """All but the `failure` to converge, the gravest first."""
+    return [
+        *_divergences(run),
+        *_misses(tables["checks"], run),
+        *_comparison(tables["comparison"]),
+        *_parameters(tables["identifiability"], len(run["models"]) > 1),
+        *_study(tables, run),
+    ]
+
+
+def rivals(comparison: pd.DataFrame) -> list[str]:
+    """The models that the best one does not clearly beat."""
+    others = comparison.iloc[1:]
+    gap = -others["difference"]
+    clear = (gap > _CLEAR_SES * others["difference_se"]) & (gap > _CLEAR_GAP)
+    return list(others.loc[~clear | (others["held_out_difference"] > 0), "model"])
+
+
+def _divergences(run: Run) -> Iterator[str]:
+    counts = [
+        f"{facts['divergences']:,} of {facts['draws']:,} draws of {name}"
+        for name, facts in run["models"].items()
+        if facts.get("divergences")
+    ]
+    if counts:
+        yield (
+            f"The sampler diverged in {joined(counts)}, so it may have missed part of the "
+            "posterior. See whether another --seed gives the same answer."
+        )
+
+
+def _misses(checks: pd.DataFrame, run: Run) -> Iterator[str]:
+    best, missed = next(iter(run["models"])), checks[checks["missed"]]
+    gap = (missed["observed"] - missed["predicted"]).abs()
+    # A contrast says most, and within a pattern the widest gap does.
+    ranked = missed.assign(contrast=missed["level"] == "better less worse", gap=gap)
+    worst = ranked.sort_values(["contrast", "gap"], ascending=False, kind="stable")
+    worst = worst.drop_duplicates(["model", "pattern"])
+    own = worst[worst["model"] == best]
+    if len(own):
+        chooses = run["models"][best]["observes"] == "action"
+        told = " ".join(_miss(row, chooses) for row in own.head(_MOST_MISSES).itertuples())
+        rest = list(own["pattern"].iloc[_MOST_MISSES:])
+        more = f" It also misses: {'; '.join(rest)}." if rest else ""
+        yield f"The model {best} misses {counted(len(own), 'pattern')} in the data. {told}{more}"
+    others = [
+        f"{name} misses {counted(count, 'pattern')}"
+        for name in list(run["models"])[1:]
+        if (count := int((worst["model"] == name).sum()))
+    ]
+    if others:
+        yield f"Of the lower-ranked models, {joined(others)} in the predictive checks."
+
+
+def _miss(row: Any, chooses: bool) -> str:
+    model = "the model" + (", running freely," if row.kind == "free-running" else "")
+    if row.contrast:
+        seen, modelled = (
+            (("more" if gap > 0 else "less"), f"by {abs(gap) * 100:.1f} points in 100")
+            for gap in (row.observed, row.predicted)
+        )
+        return (
+            f"Subjects repeat a choice {seen[0]} after a better outcome than after a worse one "
+            f"({seen[1]}); {model} repeats it {modelled[0]} ({modelled[1]})."
+        )
+    shown = "{:.0%}".format if chooses else number
+    return (
+        f"In {row.pattern} ({row.level}), subjects average {shown(row.observed)}, but {model} "
+        f"gives {shown(row.predicted)}."
+    )
+
+
+def _comparison(comparison: pd.DataFrame) -> Iterator[str]:
+    if close := rivals(comparison):
+        yield (
+            f"The data do not clearly separate {comparison['model'].iloc[0]} from "
+            f"{joined(close)}, so another sample could rank them differently."
+        )
+    shaky = comparison[comparison["unreliable_subjects"] > 0]
+    if len(comparison) > 1 and len(shaky):
+        where = joined(
+            f"{counted(row.unreliable_subjects, 'subject')} under {row.model}"
+            for row in shaky.itertuples()
+        )
+        yield f"The evidence is estimated unreliably for {where}; see pareto_k in evidence.csv."
+
+
+def _parameters(table: pd.DataFrame, several: bool) -> Iterator[str]:
+    def by_model(rows: pd.DataFrame, names: Callable[[pd.DataFrame], Iterable[str]]) -> str:
+        return "; ".join(
+            joined(names(own)) + (f" in {model}" if several else "")
+            for model, own in rows.groupby("model", sort=False)
+        )
+
+    def pairs(own: pd.DataFrame) -> Iterator[str]:
+        once = {frozenset((row.parameter, row.partner)): row for row in own.itertuples()}
+        for row in once.values():
+            yield f"{row.parameter} with {row.partner} (r = {number(round(row.correlation, 3))})"
+
+    def names(own: pd.DataFrame) -> Iterable[str]:
+        return own["parameter"]
+
+    if listed := by_model(table[table["at_prior"]], names):
+        yield f"The data say little about these, which stay near their priors: {listed}."
+    if listed := by_model(table[table["trades_off"]], pairs):
+        yield f"These trade off, so the data measure the pair better than either: {listed}."
+    alike = (table["subjects_learned"] < _BARELY_TOLD_APART) & ~table["at_prior"]
+    if listed := by_model(table[alike], names):
+        yield f"Subjects are barely told apart, so do not compare individuals, on: {listed}."
+
+
+def _study(tables: Tables, run: Run) -> Iterator[str]:
+    subjects = tables["evidence"]["subject"].nunique()
+    if subjects < _FEW_SUBJECTS:
+        yield (
+            f"With only {counted(subjects, 'subject')}, the spread between subjects leans on its "
+            "prior, and the checks can find only large misses."
+        )
+    if run["settings"]["method"] == "laplace":
+        yield "The Laplace method is an approximation. Confirm a result with --method nuts."

@@ -1,0 +1,144 @@
+"""A fit's answer, in plain words. The terminal shows it too, so nothing here draws."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from conation.report.doubts import doubts, failure, rivals
+from conation.report.wording import Run, Tables, counted, estimate, joined, number, span
+
+__all__ = ["answer", "doubts", "estimates", "failure", "summary"]
+
+# The parameters, besides κ, that a study is run to measure.
+_HEADLINES = ("chi", "zeta", "c", "control", "pavlovian_weight")
+_LEVEL = re.compile(r"([^:]+)\[T\.([^\]]*)\]")
+
+
+def answer(tables: Tables, run: Run) -> list[str]:
+    """Paragraphs: the best model, what it measured, and the effects of formulas."""
+    best, group = tables["comparison"]["model"].iloc[0], tables["group"]
+    typical = group[(group["model"] == best) & (group["term"] == "location")]
+    measured = [*_wanting(typical), *_headlines(typical, run["models"][best]["parameters"])]
+    paragraphs = [_ranking(tables), " ".join(measured), *_effects(tables, run)]
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def estimates(group: pd.DataFrame) -> pd.DataFrame:
+    """The group table with each spread beside the mean that it surrounds."""
+    spreads = group["term"].str.fullmatch(r"spread(:.*)?")
+    spread = group[spreads].set_index(["model", "parameter", "term"])["mean"].to_dict()
+    means = group[~spreads]
+    keys = [
+        (row.model, row.parameter, f"spread:{row.term}".removesuffix(":location"))
+        for row in means.itertuples()
+    ]
+    return pd.DataFrame(
+        {
+            "model": means["model"],
+            "parameter": means["parameter"],
+            "term": means["term"].replace("location", "typical"),
+            "estimate": means["mean"],
+            "95% interval": [span(row) for row in means.itertuples()],
+            "spread": [spread.get(key, float("nan")) for key in keys],
+        }
+    )
+
+
+def summary(tables: Tables, run: Run) -> str:
+    """All of it as plain text, with any failure to converge first."""
+    blocks = [
+        failure(run),
+        "Simulated data." if run["simulated"] else "",
+        "\n".join(answer(tables, run)),
+        _aligned(estimates(tables["group"])),
+        "\n".join(f"Caution: {doubt}" for doubt in doubts(tables, run)),
+    ]
+    return "\n\n".join(block for block in blocks if block)
+
+
+def _aligned(table: pd.DataFrame) -> str:
+    texts = table.assign(
+        model=table["model"].mask(table["model"].duplicated(), ""),
+        estimate=table["estimate"].map(number),
+        spread=table["spread"].map(number).mask(table["spread"].isna(), ""),
+    )
+    rows = [list(texts.columns), *texts.to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _ranking(tables: Tables) -> str:
+    best, *others = tables["comparison"].itertuples()
+    subjects = counted(tables["evidence"]["subject"].nunique(), "subject")
+    if not others:
+        return f"The model {best.model} was fitted to {subjects}."
+    gaps = joined(
+        f"{number(-row.difference)}"
+        + (f" (SE {number(row.difference_se)})" if pd.notna(row.difference_se) else "")
+        + f" above that of {row.model}"
+        for row in others
+    )
+    verdict = (
+        "ranks first, though not clearly, on"
+        if rivals(tables["comparison"])
+        else "best explains the data of"
+    )
+    return f"The model {best.model} {verdict} {subjects}: its log evidence is {gaps}."
+
+
+def _wanting(typical: pd.DataFrame) -> Iterator[str]:
+    kappas = typical[typical["parameter"].str.startswith("kappa[")]
+    if len(kappas):
+        yield "κ rescales wanting, and 1 is no change."
+    for row in kappas.itertuples():
+        parts = row.parameter.removeprefix("kappa[").removesuffix("]").split(":")
+        # A colon within a label would make the state and the outcome ambiguous.
+        name = {
+            1: f"In the state “{parts[0]}”, the typical κ",
+            2: f"In the state “{parts[0]}”, the typical κ for “{parts[-1]}”",
+        }.get(len(parts), f"The typical {row.parameter}")
+        if row.lower <= 1 <= row.upper:
+            yield f"{name} is {estimate(row)}, with no clear change."
+        else:
+            yield f"{name} {'falls' if row.upper < 1 else 'rises'} to {estimate(row)}."
+
+
+def _headlines(typical: pd.DataFrame, parameters: Run) -> Iterator[str]:
+    for row in typical[typical["parameter"].isin(_HEADLINES)].itertuples():
+        known = parameters[row.parameter]
+        meaning = f": {known['about']}" if known["about"] else ""
+        name = known["symbol"] if row.parameter in ("chi", "zeta") else ""
+        yield f"The typical subject's {name or row.parameter} is {estimate(row)}{meaning}."
+
+
+def _effects(tables: Tables, run: Run) -> Iterator[str]:
+    """Each term of each formula, in the best model that has it."""
+    group = tables["group"]
+    terms = group[~group["term"].str.fullmatch(r"location|spread(:.*)?")]
+    for model, own in terms.drop_duplicates(["parameter", "term"]).groupby("model", sort=False):
+        sentences = [f"Under {model}:"] if len(run["models"]) > 1 else []
+        for row in own.itertuples():
+            link = run["models"][model]["parameters"][row.parameter]["link"]
+            scale = "" if link == "identity" else f" on the {link} scale"
+            verb = (
+                "rises"
+                if row.lower > 0
+                else "falls"
+                if row.upper < 0
+                else "does not clearly change"
+            )
+            term = _term(row, own, tables["trials"])
+            sentences.append(f"{row.parameter} {verb} with {term}: {estimate(row)}{scale}.")
+        yield " ".join(sentences)
+
+
+def _term(row: Any, terms: pd.DataFrame, trials: pd.DataFrame) -> str:
+    """`diagnosis[T.depressed]` as "diagnosis = depressed, against control"."""
+    text, alone = _LEVEL.sub(r"\1 = \2", row.term), _LEVEL.fullmatch(row.term)
+    if not alone or alone[1] not in trials:
+        return text
+    named = set(terms.loc[terms["parameter"] == row.parameter, "term"])
+    left = [v for v in trials[alone[1]].dropna().unique() if f"{alone[1]}[T.{v}]" not in named]
+    return f"{text}, against {left[0]}" if len(left) == 1 else text

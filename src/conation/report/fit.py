@@ -1,0 +1,145 @@
+"""The page for a fit."""
+
+import pandas as pd
+
+from conation.plots import fit as figures
+from conation.report import findings
+from conation.report.methods import methods
+from conation.report.page import Page, Part, Plot, Section, Table
+from conation.report.trajectories import trajectories
+from conation.report.wording import Run, Tables, joined
+
+_COMPARISON = {
+    "model": "model",
+    "log_evidence": "log evidence",
+    "difference": "difference",
+    "difference_se": "SE",
+    "held_out_difference": "held-out difference",
+    "held_out_difference_se": "held-out SE",
+    "protected_exceedance": "protected exceedance",
+}
+_SAMPLER = {
+    "converged": "converged",
+    "chains": "chains",
+    "draws": "draws",
+    "min_ess": "smallest ESS",
+    "max_rhat": "largest R-hat",
+    "divergences": "divergences",
+}
+
+
+def fit_page(tables: Tables, run: Run) -> Page:
+    """Figures are of the best model, and tables of every one."""
+    best, facts = next(iter(run["models"].items()))
+    own = {name: table[table["model"] == best] for name, table in tables.items()}
+    sections = {
+        "Estimates": _estimates(tables, own, best),
+        "Comparison": _comparison(tables) if len(run["models"]) > 1 else [],
+        "Predictive checks": _checks(tables["checks"], best, facts["observes"] == "action"),
+        "Each subject": [trajectories(own["trials"], best, facts), _subjects(own["subjects"])],
+        "Diagnostics": _diagnostics(tables, run),
+        "Methods": [*methods(tables, run), _priors(run)],
+    }
+    return Page(
+        f"Fit of {joined(run['models'])}",
+        findings.answer(tables, run),
+        findings.doubts(tables, run),
+        [Section(title, parts) for title, parts in sections.items()],
+        run["simulated"],
+        findings.failure(run),
+    )
+
+
+def _estimates(tables: Tables, own: Tables, best: str) -> list[Part]:
+    caption = (
+        f"Subjects under {best}, in order of their estimates, with 95% intervals. The line and "
+        "band across each panel are the typical subject."
+    )
+    if len(own["evidence"]) > figures.MOST_SUBJECTS:
+        caption += f" Of the subjects, {figures.MOST_SUBJECTS} are drawn, evenly spaced in rank."
+    return [
+        Plot("estimates", figures.estimates(own["subjects"], own["group"]), caption),
+        "The typical subject is on each parameter's own scale. The terms of formulas, and the "
+        "spread (the SD between subjects), are on the link scale that is given with the priors.",
+        *(
+            Table(rows.drop(columns="model"), f"The group under {model}")
+            for model, rows in findings.estimates(tables["group"]).groupby("model", sort=False)
+        ),
+    ]
+
+
+def _comparison(tables: Tables) -> list[Part]:
+    shown = tables["comparison"][list(_COMPARISON)].rename(columns=_COMPARISON)
+    caption = (
+        "Each dot is a subject, and the bar is their mean. Subjects left of zero are better "
+        "explained by the best model."
+    )
+    return [
+        "Higher evidence is better. Differences are from the best model, with standard errors over "
+        "subjects. The held-out score predicts each subject from the others alone. Protected "
+        "exceedance is the probability that a model is the commonest, if people differ in which "
+        "they follow.",
+        Table(shown.round({"protected exceedance": 3})),
+        Plot("comparison", figures.comparison(tables["evidence"]), caption),
+    ]
+
+
+def _checks(checks: pd.DataFrame, best: str, chooses: bool) -> list[Part]:
+    own = checks[checks["model"] == best]
+    if own.empty:
+        return []
+    caption = (
+        f"What subjects did, and what {best} predicts. Bars are the 95% range of observed means "
+        "that the prediction would account for. A cross marks a miss: a gap that is both too "
+        "sure to be chance, given the number of checks, and large enough to matter."
+    )
+    columns = ["model", "pattern", "level", "kind", "observed", "predicted", "missed"]
+    return [
+        "One step ahead, the model predicts each trial from the subject's real past. "
+        "Free-running, it produces the whole session's behaviour by itself.",
+        Plot("checks", figures.checks(own, chooses), caption),
+        Table(checks.sort_values("missed", ascending=False, kind="stable")[columns], "All checks"),
+    ]
+
+
+def _subjects(subjects: pd.DataFrame) -> Table:
+    means = subjects.pivot(index="subject", columns="parameter", values="mean")
+    ordered = means.reindex(subjects["subject"].unique())[subjects["parameter"].unique()]
+    return Table(ordered.reset_index(), "Each subject's estimates; subjects.csv has the intervals")
+
+
+def _diagnostics(tables: Tables, run: Run) -> list[Part]:
+    facts = pd.DataFrame.from_dict(dict(run["models"]), orient="index").rename_axis("model")
+    sampler = facts.filter(_SAMPLER).rename(columns=_SAMPLER).reset_index()
+    if "largest R-hat" in sampler:
+        sampler["largest R-hat"] = sampler["largest R-hat"].map("{:.3f}".format)
+    learned = tables["identifiability"][
+        ["model", "parameter", "group_learned", "subjects_learned", "partner", "correlation"]
+    ]
+    return [
+        " ".join(run["reading"]),
+        Table(sampler),
+        "Below, 0 means that the data taught nothing beyond the prior, and 1 that they left no "
+        "doubt: of the group's mean, and of how each subject differs from it. The partner is the "
+        "parameter whose estimate is most correlated with this one's.",
+        Table(learned.rename(columns=lambda name: name.replace("_", " ")), "What the data taught"),
+    ]
+
+
+def _priors(run: Run) -> Table:
+    rows = [
+        {
+            "model": model,
+            "parameter": name,
+            "link": known["link"],
+            "priors": "; ".join(
+                f"{row['term']} ~ {row['prior']}"
+                for row in facts["priors"]
+                if row["parameter"] == name
+            ),
+            "meaning": known["about"],
+        }
+        for model, facts in run["models"].items()
+        for name, known in facts["parameters"].items()
+    ]
+    return Table(pd.DataFrame(rows), "Parameters, and their priors on the link scale")

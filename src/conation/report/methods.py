@@ -1,0 +1,130 @@
+"""The methods of a fit, written from what run.json says was done."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from conation.report.wording import Run, Tables, counted, joined, number
+
+_WORKS = {
+    "Hoffman & Gelman 2014": (
+        "Hoffman MD, Gelman A (2014). The No-U-Turn sampler: adaptively setting path lengths in "
+        "Hamiltonian Monte Carlo. Journal of Machine Learning Research 15: 1593–1623."
+    ),
+    "Cabezas et al. 2024": (
+        "Cabezas A, Corenflos A, Lao J, Louf R, et al. (2024). BlackJAX: composable Bayesian "
+        "inference in JAX. arXiv:2402.10797."
+    ),
+    "Vehtari et al. 2021": (
+        "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner P-C (2021). Rank-normalization, "
+        "folding, and localization: an improved R-hat for assessing convergence of MCMC. "
+        "Bayesian Analysis 16(2): 667–718."
+    ),
+    "Huys et al. 2011": (
+        "Huys QJM, Cools R, Gölzer M, Friedel E, Heinz A, Dolan RJ, Dayan P (2011). Disentangling "
+        "the roles of approach, activation and valence in instrumental and Pavlovian responding. "
+        "PLoS Computational Biology 7(4): e1002028."
+    ),
+    "Rigoux et al. 2014": (
+        "Rigoux L, Stephan KE, Friston KJ, Daunizeau J (2014). Bayesian model selection for group "
+        "studies – revisited. NeuroImage 84: 971–985."
+    ),
+}
+
+
+def methods(tables: Tables, run: Run) -> list[str]:
+    """One paragraph, and then each work that it cites."""
+    steps = [*_models(tables, run), *_population(run), *_inference(run), *_judging(run)]
+    paragraph = " ".join(steps)
+    sources = {source for facts in run["models"].values() for source in facts["sources"]}
+    sources |= {work for citation, work in _WORKS.items() if citation in paragraph}
+    return [paragraph, *sorted(sources)]
+
+
+def _cited(source: str) -> str:
+    """A reference that starts "Huys QJM, Dayan P (2009)" as "Huys & Dayan 2009"."""
+    authors, bracket, rest = source.partition(" (")
+    if not (bracket and rest[:4].isdigit()):
+        return source
+    names = [author.rpartition(" ")[0] or author for author in authors.split(", ")]
+    return f"{' & '.join(names) if len(names) < 3 else names[0] + ' et al.'} {rest[:4]}"
+
+
+def _models(tables: Tables, run: Run) -> Iterator[str]:
+    subjects = counted(tables["evidence"]["subject"].nunique(), "subject")
+    first, *_ = run["models"].values()
+    behaviour = "choices" if first["observes"] == "action" else "responses"
+    yield (
+        f"We fitted {counted(len(run['models']), 'model')} to the "
+        f"{'simulated ' * run['simulated']}{behaviour} of {subjects} with conation "
+        f"{version('conation')} (seed {run['seed']})."
+    )
+    if drop := run["settings"].get("drop"):
+        yield f"Rows were left out where {drop if isinstance(drop, str) else ' or '.join(drop)}."
+    for name, facts in run["models"].items():
+        notes = "; ".join(filter(None, [facts["about"], *map(_cited, facts["sources"])]))
+        clauses = [f"had {counted(len(facts['parameters']), 'free parameter')}"]
+        if fixed := [f"{key} at {number(value)}" for key, value in facts["fixed"].items()]:
+            clauses.append(f"held {joined(fixed)}")
+        if options := [
+            f"{key} = {', '.join(value) if isinstance(value, list) else str(value).lower()}"
+            for key, value in facts["options"].items()
+            if value is not None and value is not False and value != []
+        ]:
+            clauses.append(f"used {joined(options)}")
+        yield f"The model {name}{f' ({notes})' if notes else ''} {'; it '.join(clauses)}."
+
+
+def _population(run: Run) -> Iterator[str]:
+    yield (
+        "Each subject's parameters were drawn from independent normal distributions on their link "
+        "scales, whose means and standard deviations had the priors in the table below."
+    )
+    formulas = run["settings"].get("formula") or []
+    if formulas := [formulas] if isinstance(formulas, str) else formulas:
+        yield (
+            f"Means followed {joined(f'“{formula}”' for formula in formulas)}. Terms that differ "
+            "only between subjects were centred; any that vary within subjects gave each subject "
+            "a slope of their own."
+        )
+
+
+def _inference(run: Run) -> Iterator[str]:
+    fits = run["models"]
+    first, *_ = fits.values()
+    if run["settings"]["method"] == "laplace":
+        yield (
+            "The posterior was approximated: each subject's likelihood was replaced by a Gaussian, "
+            "found by Laplace's method and refined by importance sampling, and "
+            f"{first['draws']:,} draws were taken from the result."
+        )
+    else:
+        reached = "; ".join(
+            f"{name} took {facts['draws']:,} draws, with ESS at least {facts['min_ess']:,.0f}, "
+            f"R-hat at most {facts['max_rhat']:.3f} and {counted(facts['divergences'], 'divergence')}"
+            for name, facts in fits.items()
+        )
+        yield (
+            "The posterior was sampled with the No-U-Turn sampler (Hoffman & Gelman 2014) of "
+            f"BlackJAX (Cabezas et al. 2024), in {first['chains']} chains with {first['warm_up']} "
+            "warm-up iterations each, started from a Gaussian approximation. Sampling aimed for "
+            f"a bulk effective sample size (ESS) of {run['settings']['min_ess']:,} and an R-hat of "
+            f"1.01 or less (Vehtari et al. 2021) for every quantity: {reached}."
+        )
+    if failed := [name for name, facts in fits.items() if not facts["converged"]]:
+        yield f"The fit of {joined(failed)} did not converge."
+    yield "We report posterior means and central 95% intervals."
+
+
+def _judging(run: Run) -> Iterator[str]:
+    if len(run["models"]) > 1:
+        yield (
+            "Models were ranked by their evidence, with each subject's parameters integrated out "
+            "by importance sampling, less half the number of group parameters times the log of "
+            "the number of subjects (after the integrated BIC of Huys et al. 2011). Standard "
+            "errors are over subjects, and protected exceedance probabilities follow Rigoux et "
+            "al. 2014."
+        )
+    yield (
+        "Predictions were checked against patterns in the data, both one step ahead and in "
+        "simulations from the posterior."
+    )

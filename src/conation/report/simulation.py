@@ -1,0 +1,200 @@
+"""The page for a simulation: what each model predicts, side by side."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from conation.plots.curves import side_by_side
+from conation.report.page import Page, Part, Plot, Section, Table
+from conation.report.wording import Run, Tables, counted, joined, number
+
+_POINTS = 60
+_MOST_ROWS, _MOST_SERIES, _MOST_LABELS = 6, 8, 16
+_ROLES = ("model", "subject", "group", "counterbalance", "phase", "state", "cue", "trial_cue")
+_ORDER = ("environment", "trial", "step", "time", "duration", "forced", "action", "reward")
+_SIGNALS = ("expected_response", "wanting", "value", "liking", "control_belief")
+
+
+def simulation_page(tables: Tables, run: Run) -> Page:
+    trials = tables["trials"].filter([*_ROLES, *_ORDER, *_SIGNALS])
+    models = list(trials["model"].unique())
+    trials, phases = _placed(trials)
+    chooses = "action" in trials
+    trials = _choices(trials) if chooses else _rates(trials)
+    parts = list(_choice_parts(trials, phases) if chooses else _response_parts(trials, phases))
+    subjects = counted(len(tables["parameters"]) // len(models), "subject")
+    lead = f"This is what {joined(models)} predict{'s' * (len(models) == 1)}, in {subjects}"
+    each = " each, who met the same trials." if len(models) > 1 else "."
+    return Page(
+        f"Simulation of {run['settings']['design']}",
+        [f"{run['design']['description']} {lead}{each}".strip(), *_last_phase(trials, chooses)],
+        sections=[
+            Section("Predictions", parts),
+            Section("Means", [_means_table(trials, chooses)]),
+            Section("Simulated subjects", _population(tables["parameters"], run)),
+        ],
+        simulated=True,
+    )
+
+
+def _placed(trials: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, tuple[float, float]]]:
+    """Rows with `x`, their place on an axis where each phase has a stretch of its own, so that
+    groups which skip a phase still line up. Nearby trials share a place."""
+    starts = trials["step"] == 1 if "step" in trials else pd.Series(True, trials.index)
+    nth = starts.groupby([trials["subject"], trials["phase"]]).cumsum()
+    lengths = nth.groupby(trials["phase"]).max()
+    ends = lengths.cumsum()
+    width = -(-int(ends.iloc[-1]) // _POINTS)
+    start, length = (
+        values.reindex(trials["phase"]).to_numpy() for values in (ends - lengths, lengths)
+    )
+    first = (nth - 1) // width * width + 1
+    x = start + (first + np.minimum(first + width - 1, length)) / 2
+    phases = {str(name): (end - lengths[name] + 0.5, end + 0.5) for name, end in ends.items()}
+    return trials.assign(x=x), phases if len(phases) > 1 else {}
+
+
+def _rates(trials: pd.DataFrame) -> pd.DataFrame:
+    named = {
+        name: trials[name].cat.add_categories("(no cue)").fillna("(no cue)")
+        for name in ("cue", "trial_cue")
+        if name in trials
+    }
+    return trials.assign(y=trials["expected_response"] / trials.get("duration", 1), **named)
+
+
+def _choices(trials: pd.DataFrame) -> pd.DataFrame:
+    rooms = trials.groupby(_present(trials, ["subject", "environment", "cue"]), dropna=False)
+    last = rooms["action"].shift()
+    return trials.assign(repeating=(trials["action"] == last).where(last.notna()).astype(float))
+
+
+def _present(trials: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    return [name for name in names if name in trials]
+
+
+def _means(
+    trials: pd.DataFrame, row: Sequence[str], series: Sequence[str], x: str, y: str = "y"
+) -> pd.DataFrame:
+    """The table that `side_by_side` draws, from those of the named columns that the design has."""
+    row, series = _present(trials, row), _present(trials, series)
+    keys = list(dict.fromkeys(["model", *row, *series, "phase", x]))
+    means = trials.groupby(keys)[y].mean().dropna().reset_index()
+
+    def label(names: Sequence[str]) -> list[str]:
+        prefixes = ["version " * (name == "counterbalance") for name in names]
+        values = means[list(names)].to_numpy()
+        return [
+            ", ".join(f"{p}{v}" for p, v in zip(prefixes, each, strict=True)) for each in values
+        ]
+
+    numeric = pd.api.types.is_numeric_dtype(means[x])
+    return means[["model"]].assign(
+        row=label(row),
+        series=label(series),
+        piece=means["phase"],
+        x=means[x] if numeric else means[x].astype(str),
+        y=means[y],
+    )
+
+
+def _plot(name: str, means: pd.DataFrame, caption: str, *labels: str, **more: dict) -> Plot:
+    limits = {"row": _MOST_ROWS, "series": _MOST_SERIES}
+    if not pd.api.types.is_numeric_dtype(means["x"]):
+        limits["x"] = _MOST_LABELS
+    shown = means
+    for column, most in limits.items():
+        shown = shown[pd.factorize(shown[column])[0] < most]
+    if len(shown) < len(means):
+        caption += " The design has more conditions than fit here; trials.csv has them all."
+    if phases := more.get("stretches"):
+        caption += f" Phases: {', '.join(f'({n}) {p}' for n, p in enumerate(phases, 1))}."
+    return Plot(name, side_by_side(shown, *labels, **more), caption)  # type: ignore[arg-type]
+
+
+def _response_parts(trials: pd.DataFrame, phases: dict) -> Iterator[Part]:
+    measure = "Responses per unit of time" if "duration" in trials else "Expected response"
+    who = ["group", "counterbalance"]
+    curves = _means(trials, who, ["cue"], "x")
+    caption = "The mean response that each model expects to each cue, over the experiment."
+    yield _plot("learning", curves, caption, "Trial", measure, stretches=phases)
+    tests = _tests(trials)
+    by_group = "group" in trials
+    rows, series = (["phase"], ["group"]) if by_group else ([], ["phase", "state"])
+    points = _means(tests, [*rows, "counterbalance"], series, "cue")
+    caption = "The mean over each phase, with the first phase taken from its second half."
+    yield _plot("tests", points, caption, "", measure)
+    if "time" in trials:
+        timed = trials[trials.groupby("phase")["time"].transform("nunique") > 1]
+        course = _means(timed, who, ["trial_cue", "phase"], "time")
+        caption = "The rate of responding through a trial; each point starts its period."
+        yield _plot("time-course", course, caption, "Time from the cue's onset", measure)
+
+
+def _tests(trials: pd.DataFrame) -> pd.DataFrame:
+    """All but early learning, which would drag down the level that tests are compared with."""
+    first = trials["phase"] == trials["phase"].sort_values().iloc[0]
+    return trials[~first | (trials["x"] >= trials.loc[first, "x"].max() / 2)]
+
+
+def _choice_parts(trials: pd.DataFrame, phases: dict) -> Iterator[Part]:
+    measures = {
+        "reward": "Reward",
+        "repeating": "Share repeating the last choice",
+        "control_belief": "Belief in control",
+    }
+
+    def stacked(x: str) -> pd.DataFrame:
+        return pd.concat(
+            _means(trials, [], ["group"], x, name).assign(row=measures[name])
+            for name in _present(trials, list(measures))
+        )
+
+    caption = "Means over subjects. A panel is empty where the model has no such belief."
+    yield _plot("learning", stacked("x"), caption, "Choice", "", stretches=phases)
+    if "cue" in trials and len(actions := trials["action"].cat.categories) == 2:
+        shares = _means(trials.assign(y=trials["action"] == actions[0]), ["group"], ["cue"], "x")
+        measure = f"Share choosing {actions[0]}"
+        yield _plot("choices", shares, "Choices by cue.", "Choice", measure, stretches=phases)
+    rooms = trials.groupby(["subject", "phase"])["environment"].nunique()
+    if trials["phase"].nunique() == 1 and rooms.max() > 1:
+        trials = trials.assign(within=trials.groupby(["subject", "environment"]).cumcount() + 1)
+        caption = "The same means, through the course of one environment."
+        yield _plot("within", stacked("within"), caption, "Choice in the environment", "")
+
+
+def _last_phase(trials: pd.DataFrame, chooses: bool) -> Iterator[str]:
+    """A sentence for each model, where the conditions are few enough to read."""
+    phase = trials["phase"].sort_values().iloc[-1]
+    last = trials[trials["phase"] == phase]
+    keys = _present(trials, ["group"] if chooses else ["group", "counterbalance", "cue"])
+    means = last.groupby(["model", *keys])["reward" if chooses else "y"].mean().reset_index()
+    measure = "mean reward" if chooses else "rate" if "duration" in trials else "mean response"
+    for model, rows in means.groupby("model"):
+        if len(rows) <= _MOST_ROWS:
+            values = [
+                number(round(value, 3)) + (f" for {', '.join(map(str, labels))}" if labels else "")
+                for _, *labels, value in rows.itertuples(index=False)
+            ]
+            yield f"In the phase “{phase}”, {model} gives a {measure} of {joined(values)}."
+
+
+def _means_table(trials: pd.DataFrame, chooses: bool) -> Table:
+    keys = _present(trials, ["model", "group", "counterbalance", "phase", "state", "cue"])
+    shown = ["reward", "repeating", "control_belief"] if chooses else _SIGNALS
+    means = trials.groupby(keys, dropna=False)[_present(trials, shown)].mean().round(4)
+    return Table(means.reset_index(), "Means over subjects and all the trials of each phase")
+
+
+def _population(parameters: pd.DataFrame, run: Run) -> list[Part]:
+    keys = _present(parameters, ["model", "group"])
+    long = parameters.drop(columns="subject").melt(keys, var_name="parameter").dropna()
+    described = long.groupby([*keys, "parameter"], sort=False)["value"].agg(
+        ["median", "min", "max"]
+    )
+    return [
+        f"The seed was {run['seed']}. Each subject's values are in parameters.csv, and the design "
+        "is in run.json.",
+        Table(described.reset_index().sort_values(keys, kind="stable"), "Their parameters"),
+    ]

@@ -1,0 +1,36 @@
+"""How numbers and lists read in sentences and tables."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+Tables = Mapping[str, pd.DataFrame]
+Run = Mapping[str, Any]
+
+
+def number(value: float) -> str:
+    """Three significant figures; but log evidences are large, and a unit between them matters."""
+    if float(value).is_integer() or abs(value) >= 100:
+        text = f"{value:,.1f}".removesuffix(".0") if abs(value) < 1e9 else f"{value:.3g}"
+    else:
+        text = f"{value:#.3g}"
+    return text.replace("-", "−")
+
+
+def span(row: Any) -> str:
+    return f"{number(row.lower)} to {number(row.upper)}"
+
+
+def estimate(row: Any) -> str:
+    return f"{number(row.mean)} (95% interval {span(row)})"
+
+
+def joined(items: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
