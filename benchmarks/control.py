@@ -3,14 +3,10 @@
 Each rival must give the same answer as the package before its time counts.
 """
 
-import resource
-import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import combinations, permutations
-from multiprocessing import get_context
 
 import numpy as np
+from measuring import best_time, in_fresh_process, peak_megabytes
 from numpy.testing import assert_allclose
 
 from conation.control import (
@@ -24,16 +20,6 @@ from conation.control import (
 from conation.control.achievable import nodes_for, quadrature
 
 CHI, SIGMA = 0.5, 0.05
-
-
-def best_time(function, repeats):
-    """The shortest of several runs, and the result."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = function()
-        times.append(time.perf_counter() - start)
-    return min(times), result
 
 
 def some_counts(actions, outcomes):
@@ -146,9 +132,7 @@ def whole_game_row():
 
 def deep_row(name, counts):
     ours, _ = best_time(lambda: q_values(rewards_prior(5), counts, range(5), 6), 1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    return f"Planning, 5 × 5, depth 6, {name}", ours, None, f"{megabytes:,.0f} MB"
+    return f"Planning, 5 × 5, depth 6, {name}", ours, None, f"{peak_megabytes():,.0f} MB"
 
 
 def show(task, ours, theirs, memory):
@@ -160,8 +144,7 @@ def main():
     print("| Task | conation | Rival | Speed-up | Peak memory |\n|---|--:|--:|--:|--:|")
     # First, and in fresh processes, so that the peak memory is the planner's own.
     for name, counts in ("new machine", np.zeros((5, 5))), ("used machine", some_counts(5, 5)):
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            show(*pool.submit(deep_row, name, counts).result())
+        show(*in_fresh_process(deep_row, name, counts))
     show(*whole_game_row())
     for name, prior in ("rewards prior", rewards_prior(5)), ("Dirichlet prior", DirichletPrior(0)):
         show(*planning_row(f"{name}, new machine", prior, np.zeros((4, 5), dtype=int)))

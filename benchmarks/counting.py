@@ -4,12 +4,12 @@ python benchmarks/counting.py
 """
 
 import time
-import timeit
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pynapple as nap
+from measuring import best_time
 
 import conation
 from conation.neural import count_spikes
@@ -67,7 +67,7 @@ def whole_analysis(trains, cues):
 
 def seconds(function, *arguments):
     """The best CPU time of five, which leaves out compilation."""
-    return min(timeit.repeat(lambda: function(*arguments), timer=time.process_time, number=1))
+    return best_time(lambda: function(*arguments), 5, time.process_time)[0]
 
 
 def megabytes(function, *arguments):
