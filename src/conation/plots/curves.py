@@ -1,8 +1,11 @@
 """Means side by side: a column of panels for each model, and a line for each series."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from types import MappingProxyType
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,7 +14,9 @@ from matplotlib.lines import Line2D
 from conation.plots.panels import add_legend, wrapped
 from conation.plots.style import FAINT, GREY, WIDTH, colours_for, markers_for, new_figure, styled
 
-_MARKS_A_LINE = 10
+_MARKS_ACROSS = 9
+# Series often coincide, and a dashed one lets the one beneath it show.
+_DASHES = ("-", (0, (3, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)))
 
 
 @styled()
@@ -31,8 +36,9 @@ def side_by_side(
     """
     models, rows = (list(means[name].unique()) for name in ("model", "row"))
     colours, markers = colours_for(means["series"]), markers_for(means["series"])
+    dashes = dict(zip(colours, cycle(_DASHES)))
     width = max(WIDTH, 1.9 * len(models)) if len(models) > 1 else 5.2
-    figure = new_figure(width, 1.1 + 1.7 * len(rows))
+    figure = new_figure(width, 1.1 + max(2.2, 1.6 * len(rows)))
     grid = figure.subplots(
         len(rows), len(models), sharex=True, sharey="all" if ylabel else "row", squeeze=False
     )
@@ -42,10 +48,11 @@ def side_by_side(
         means = means.assign(x=labels.get_indexer(means["x"]) + 0.6 * dodge)
     keys = ["row", "model", "series", *(["piece"] if "piece" in means else [])]
     for (row, model, series, *_), line in means.groupby(keys, sort=False):
-        look = {"color": colours[series], "marker": markers[series]}
+        look: dict[str, Any] = {"color": colours[series], "marker": markers[series]}
         if labels is None:
             line = line.sort_values("x")
-            look |= {"markevery": -(-len(line) // _MARKS_A_LINE), "ms": 3, "lw": 1.3}
+            marks = 1 + int(_MARKS_ACROSS * np.ptp(line["x"]) / (np.ptp(means["x"]) or 1))
+            look |= {"markevery": -(-len(line) // marks), "ms": 3, "ls": dashes[series]}
         else:
             look |= {"ls": "", "ms": 6}
         grid[rows.index(row), models.index(model)].plot(line["x"], line["y"], **look)
@@ -59,11 +66,14 @@ def side_by_side(
             _label_points(axes, labels, slanted=len(models) * sum(map(len, labels)) > 45)
     for index, axes in enumerate(grid.flat):
         axes.grid(axis="y")
+        if not axes.lines:
+            axes.text(0.5, 0.5, "none", color=GREY, ha="center", transform=axes.transAxes)
         _mark_stretches(axes, stretches, named=index < len(models), room=60 // len(models))
     if ylabel:
         figure.supylabel(ylabel, fontsize="medium")
     if len(colours) > 1:
-        handles = [Line2D([], [], color=colours[name], marker=markers[name]) for name in colours]
+        lines = dashes if labels is None else dict.fromkeys(colours, "")
+        handles = [Line2D([], [], color=colours[n], marker=markers[n], ls=lines[n]) for n in lines]
         add_legend(figure, handles, colours)
     return figure
 

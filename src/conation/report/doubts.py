@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from conation.report.wording import Run, Tables, counted, joined, number
+from conation.report.wording import Run, Tables, counted, joined, number, rhat
 
 _FEW_SUBJECTS = 10
 _BARELY_TOLD_APART = 0.3
@@ -23,7 +23,7 @@ def failure(run: Run) -> str:
     else:
         detail = joined(
             f"{name} (after {facts['draws']:,} draws, the smallest ESS is {facts['min_ess']:,.0f} "
-            f"and the largest R-hat {facts['max_rhat']:.3f})"
+            f"and the largest R-hat {rhat(facts['max_rhat'])})"
             for name, facts in failed.items()
         )
         remedy = "Raise --max-draws, or fix a weakly measured parameter with --set."

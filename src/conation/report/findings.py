@@ -130,7 +130,9 @@ def _effects(tables: Tables, run: Run) -> Iterator[str]:
                 else "does not clearly change"
             )
             term = _term(row, own, tables["trials"])
-            sentences.append(f"{row.parameter} {verb} with {term}: {estimate(row)}{scale}.")
+            sentences.append(
+                f"{row.parameter} {verb} with {term}: the change{scale} is {estimate(row)}."
+            )
         yield " ".join(sentences)
 
 

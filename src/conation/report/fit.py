@@ -7,7 +7,7 @@ from conation.report import findings
 from conation.report.methods import methods
 from conation.report.page import Page, Part, Plot, Section, Table
 from conation.report.trajectories import trajectories
-from conation.report.wording import Run, Tables, joined
+from conation.report.wording import Run, Tables, joined, rhat
 
 _COMPARISON = {
     "model": "model",
@@ -112,7 +112,7 @@ def _diagnostics(tables: Tables, run: Run) -> list[Part]:
     facts = pd.DataFrame.from_dict(dict(run["models"]), orient="index").rename_axis("model")
     sampler = facts.filter(_SAMPLER).rename(columns=_SAMPLER).reset_index()
     if "largest R-hat" in sampler:
-        sampler["largest R-hat"] = sampler["largest R-hat"].map("{:.3f}".format)
+        sampler["largest R-hat"] = sampler["largest R-hat"].map(rhat)
     learned = tables["identifiability"][
         ["model", "parameter", "group_learned", "subjects_learned", "partner", "correlation"]
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from conation.report.wording import Run, Tables, counted, joined, number
+from conation.report.wording import Run, Tables, counted, joined, number, rhat
 
 _WORKS = {
     "Hoffman & Gelman 2014": (
@@ -99,8 +99,9 @@ def _inference(run: Run) -> Iterator[str]:
         )
     else:
         reached = "; ".join(
-            f"{name} took {facts['draws']:,} draws, with ESS at least {facts['min_ess']:,.0f}, "
-            f"R-hat at most {facts['max_rhat']:.3f} and {counted(facts['divergences'], 'divergence')}"
+            f"{name} took {facts['draws']:,} draws, with smallest ESS {facts['min_ess']:,.0f}, "
+            f"largest R-hat {rhat(facts['max_rhat'])} and "
+            + counted(facts["divergences"], "divergence")
             for name, facts in fits.items()
         )
         yield (

@@ -1,5 +1,6 @@
 """The page for a simulation: what each model predicts, side by side."""
 
+import tomllib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,8 +10,9 @@ from conation.plots.curves import side_by_side
 from conation.report.page import Page, Part, Plot, Section, Table
 from conation.report.wording import Run, Tables, counted, joined, number
 
-_POINTS = 60
-_MOST_ROWS, _MOST_SERIES, _MOST_LABELS = 6, 8, 16
+# Choices are noisy, so each of their points averages more trials.
+_CHOICE_POINTS, _RESPONSE_POINTS, _LEAST_POINTS = 20, 100, 6
+_MOST_ROWS, _MOST_SERIES, _MOST_LABELS, _MOST_TOLD = 6, 8, 16, 12
 _ROLES = ("model", "subject", "group", "counterbalance", "phase", "state", "cue", "trial_cue")
 _ORDER = ("environment", "trial", "step", "time", "duration", "forced", "action", "reward")
 _SIGNALS = ("expected_response", "wanting", "value", "liking", "control_belief")
@@ -19,8 +21,11 @@ _SIGNALS = ("expected_response", "wanting", "value", "liking", "control_belief")
 def simulation_page(tables: Tables, run: Run) -> Page:
     trials = tables["trials"].filter([*_ROLES, *_ORDER, *_SIGNALS])
     models = list(trials["model"].unique())
-    trials, phases = _placed(trials)
+    declared = list(tomllib.loads(run["design"]["text"])["phases"])
+    order = {"model": models, "phase": declared}
+    trials = trials.assign(**{n: trials[n].cat.set_categories(v) for n, v in order.items()})
     chooses = "action" in trials
+    trials, phases = _placed(trials, _CHOICE_POINTS if chooses else _RESPONSE_POINTS)
     trials = _choices(trials) if chooses else _rates(trials)
     parts = list(_choice_parts(trials, phases) if chooses else _response_parts(trials, phases))
     subjects = counted(len(tables["parameters"]) // len(models), "subject")
@@ -38,19 +43,23 @@ def simulation_page(tables: Tables, run: Run) -> Page:
     )
 
 
-def _placed(trials: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, tuple[float, float]]]:
-    """Rows with `x`, their place on an axis where each phase has a stretch of its own, so that
-    groups which skip a phase still line up. Nearby trials share a place."""
+def _placed(
+    trials: pd.DataFrame, points: int
+) -> tuple[pd.DataFrame, dict[str, tuple[float, float]]]:
+    """Rows with `x`, one of about `points` places on an axis where each phase has a stretch of
+    its own, so that groups which skip a phase still line up.
+
+    A cue's presentations are spaced evenly through the phase. Every subject then counts at every
+    place, whatever their order of trials, and a cue's first presentations are averaged together.
+    """
     starts = trials["step"] == 1 if "step" in trials else pd.Series(True, trials.index)
-    nth = starts.groupby([trials["subject"], trials["phase"]]).cumsum()
-    lengths = nth.groupby(trials["phase"]).max()
+    lengths = starts.groupby([trials["phase"], trials["subject"]]).sum().groupby("phase").max()
     ends = lengths.cumsum()
-    width = -(-int(ends.iloc[-1]) // _POINTS)
-    start, length = (
-        values.reindex(trials["phase"]).to_numpy() for values in (ends - lengths, lengths)
-    )
-    first = (nth - 1) // width * width + 1
-    x = start + (first + np.minimum(first + width - 1, length)) / 2
+    end, length = (values.reindex(trials["phase"]).to_numpy() for values in (ends, lengths))
+    runs = trials.groupby(_present(trials, ["subject", "phase", "cue"]), dropna=False)["phase"]
+    size = runs.transform("size")
+    places = np.minimum(size, np.maximum(_LEAST_POINTS, points * length // ends.iloc[-1]))
+    x = end + 0.5 - length * (1 - (runs.cumcount() * places // size + 0.5) / places)
     phases = {str(name): (end - lengths[name] + 0.5, end + 0.5) for name, end in ends.items()}
     return trials.assign(x=x), phases if len(phases) > 1 else {}
 
@@ -81,22 +90,22 @@ def _means(
     row, series = _present(trials, row), _present(trials, series)
     keys = list(dict.fromkeys(["model", *row, *series, "phase", x]))
     means = trials.groupby(keys)[y].mean().dropna().reset_index()
-
-    def label(names: Sequence[str]) -> list[str]:
-        prefixes = ["version " * (name == "counterbalance") for name in names]
-        values = means[list(names)].to_numpy()
-        return [
-            ", ".join(f"{p}{v}" for p, v in zip(prefixes, each, strict=True)) for each in values
-        ]
-
     numeric = pd.api.types.is_numeric_dtype(means[x])
     return means[["model"]].assign(
-        row=label(row),
-        series=label(series),
+        row=_labels(means, row),
+        series=_labels(means, series),
         piece=means["phase"],
         x=means[x] if numeric else means[x].astype(str),
         y=means[y],
     )
+
+
+def _labels(means: pd.DataFrame, names: Sequence[str], between: str = ", ") -> list[str]:
+    prefixes = ["version " * (name == "counterbalance") for name in names]
+    return [
+        between.join(f"{prefix}{value}" for prefix, value in zip(prefixes, values, strict=True))
+        for values in means[list(names)].to_numpy()
+    ]
 
 
 def _plot(name: str, means: pd.DataFrame, caption: str, *labels: str, **more: dict) -> Plot:
@@ -151,14 +160,13 @@ def _choice_parts(trials: pd.DataFrame, phases: dict) -> Iterator[Part]:
             for name in _present(trials, list(measures))
         )
 
-    caption = "Means over subjects. A panel is empty where the model has no such belief."
+    caption = "Means over subjects, each point over a stretch of choices."
     yield _plot("learning", stacked("x"), caption, "Choice", "", stretches=phases)
     if "cue" in trials and len(actions := trials["action"].cat.categories) == 2:
         shares = _means(trials.assign(y=trials["action"] == actions[0]), ["group"], ["cue"], "x")
         measure = f"Share choosing {actions[0]}"
         yield _plot("choices", shares, "Choices by cue.", "Choice", measure, stretches=phases)
-    rooms = trials.groupby(["subject", "phase"])["environment"].nunique()
-    if trials["phase"].nunique() == 1 and rooms.max() > 1:
+    if not phases and "environment" in trials and trials["environment"].nunique() > 1:
         trials = trials.assign(within=trials.groupby(["subject", "environment"]).cumcount() + 1)
         caption = "The same means, through the course of one environment."
         yield _plot("within", stacked("within"), caption, "Choice in the environment", "")
@@ -166,18 +174,18 @@ def _choice_parts(trials: pd.DataFrame, phases: dict) -> Iterator[Part]:
 
 def _last_phase(trials: pd.DataFrame, chooses: bool) -> Iterator[str]:
     """A sentence for each model, where the conditions are few enough to read."""
-    phase = trials["phase"].sort_values().iloc[-1]
-    last = trials[trials["phase"] == phase]
-    keys = _present(trials, ["group"] if chooses else ["group", "counterbalance", "cue"])
+    last = trials[trials["phase"] == trials.groupby("subject")["phase"].transform("last")]
+    names = joined(f"“{name}”" for name in last["phase"].unique())
+    keys = _present(trials, ["group"] if chooses else ["cue", "group", "counterbalance"])
     means = last.groupby(["model", *keys])["reward" if chooses else "y"].mean().reset_index()
     measure = "mean reward" if chooses else "rate" if "duration" in trials else "mean response"
     for model, rows in means.groupby("model"):
-        if len(rows) <= _MOST_ROWS:
+        if len(rows) <= _MOST_TOLD:
             values = [
-                number(round(value, 3)) + (f" for {', '.join(map(str, labels))}" if labels else "")
-                for _, *labels, value in rows.itertuples(index=False)
+                f"{number(value)} for {label}".removesuffix(" for ")
+                for value, label in zip(rows.iloc[:, -1], _labels(rows, keys, " in "), strict=True)
             ]
-            yield f"In the phase “{phase}”, {model} gives a {measure} of {joined(values)}."
+            yield f"In the last phase ({names}), {model} gives a {measure} of {joined(values)}."
 
 
 def _means_table(trials: pd.DataFrame, chooses: bool) -> Table:

@@ -26,6 +26,11 @@ def estimate(row: Any) -> str:
     return f"{number(row.mean)} (95% interval {span(row)})"
 
 
+def rhat(value: float) -> str:
+    """It is undefined where a chain never moved."""
+    return "undefined" if pd.isna(value) else f"{value:.3f}"
+
+
 def joined(items: Iterable[str]) -> str:
     """As in "a, b and c"."""
     *first, last = items
