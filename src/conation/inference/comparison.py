@@ -24,7 +24,7 @@ def subject_evidence(
     integrates over the group as the other subjects alone would have it, by reweighting the
     posterior draws `vectors`; the sites say how the subject's evidence changes between those.
     """
-    log_weights = sample.log_weights(marginal, vector)
+    log_weights = sample.log_weights(marginal.group, vector)
     evidence = log_mean_exp(log_weights)
     variance = (normalised(log_weights) ** 2).sum(axis=0) - 1 / len(log_weights)
     spaced = vectors[:: max(1, len(vectors) // _GROUP_DRAWS)]
@@ -32,12 +32,14 @@ def subject_evidence(
         [marginal.given(batch).log_marginal for batch in marginal.batches(spaced)]
     )
     changes -= marginal.given(vector).log_marginal
+    # Truncated (Ionides 2008), since the sites are least true for the draws that weigh most.
+    without = np.minimum(-changes, np.median(-changes, axis=0) + np.log(len(changes)))
     return pd.DataFrame(
         {
             "log_evidence": evidence,
             "monte_carlo_se": np.sqrt(variance.clip(0)),
             "pareto_k": pareto_k(log_weights),
-            "held_out": evidence - log_mean_exp(-changes),
+            "held_out": evidence + log_mean_exp(changes + without) - log_mean_exp(without),
         }
     )
 
@@ -93,7 +95,8 @@ def _se_of_sum(values: np.ndarray) -> np.ndarray:
 
 def protected_exceedance(log_evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From (models, subjects) to each model's expected frequency in the population, and the
-    probability that it is the most frequent, allowing for all being equally so (Rigoux et al. 2014).
+    probability that it is the most frequent, allowing for all being equally so (Rigoux et al.
+    2014).
     """
     models = len(log_evidence)
     alpha = np.ones(models)

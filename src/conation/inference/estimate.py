@@ -60,10 +60,12 @@ def estimate(
         from conation.inference.sampling import sample
 
         cap = max_draws or default_cap(min_ess)
-        draws, diagnosis, converged, sampler = sample(likelihood, found, min_ess, cap, rng, update)
+        (draws, diagnosis, converged, sampler), found = sample(
+            likelihood, found, min_ess, cap, rng, update
+        )
         vector = draws.group.mean(axis=(0, 1))
-        found = refine(likelihood, found.marginal, vector, _EVIDENCE_DRAWS // 2, rng)
-        found = refine(likelihood, found.marginal, vector, _EVIDENCE_DRAWS, rng)
+        more = _EVIDENCE_DRAWS * (4 if found.mixture else 1)
+        found = refine(likelihood, found.marginal, vector, found.mixture, more, rng)
     evidence = subject_evidence(
         found.sample, found.marginal, vector, draws.group.reshape(-1, entries)
     )
@@ -76,5 +78,6 @@ def estimate(
         summarise_subjects(population, trials.subjects, draws, by_subject),
         evidence,
         converged,
-        sampler | {"evidence_draws": len(found.sample.log_likelihood)},
+        sampler
+        | {"mixture": bool(found.mixture), "evidence_draws": len(found.sample.log_likelihood)},
     )

@@ -1,7 +1,8 @@
 """From `chi ~ diagnosis + age` to the terms of a parameter's population."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,16 +76,15 @@ def coordinates_of(
         return found
     place = f"--formula '{parameter.name} ~ {terms}'"
     for term, values in _columns(terms, trials, column, acts, place).items():
+        tiny = 1e-9 * abs(values).max()
         for coordinate in found:
             base = acts if coordinate.rows is None else coordinate.rows
             factor = by_subject(values * base) / np.maximum(by_subject(base * base), 1e-300)
-            if np.allclose(
-                (values - factor[trials.subject] * base)[acts], 0, atol=1e-9 * abs(values).max()
-            ):
+            if (abs(values - factor[trials.subject] * base) <= tiny).all():
                 break
         else:
             mean = by_subject(values) / np.maximum(by_subject(acts), 1)
-            varies = by_subject(~np.isclose(values, mean[trials.subject])) > 0
+            varies = by_subject(abs(values - mean[trials.subject]) > tiny) > 0
             coordinate, factor = (
                 Coordinate(parameter, term, values * acts, varies),
                 np.ones(subjects),
@@ -108,15 +108,18 @@ def _columns(
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 
+    if {"|", "~"} & set("".join(terms.split("`")[::2])):
+        raise InputError(
+            f"{place}: | and a second ~ are not needed. Every subject already has their own level, "
+            "and their own slope on each column that varies within subjects."
+        )
     try:
         formula = Formula(terms)
         data = {
             str(name): _complete(str(name), trials, column, acts)
             for name in formula.required_variables
         }
-        matrix = formula.get_model_matrix(
-            pd.DataFrame(data, index=range(acts.sum())), context={}, na_action="raise"
-        )
+        matrix = _matrix(formula, pd.DataFrame(data, index=range(acts.sum())), trials.subject[acts])
         names, values = list(matrix.columns), matrix.to_numpy(float)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
@@ -141,6 +144,40 @@ def _columns(
     whole = np.zeros((len(names), len(trials)))
     whole[:, acts] = values.T
     return dict(zip(names[1:], whole[1:], strict=True))
+
+
+def _matrix(formula: Any, data: pd.DataFrame, subject: np.ndarray) -> pd.DataFrame:
+    """Numbers are measured from their mean over subjects or, if there are two, from the lower.
+
+    Priors apply where the other terms are zero, so the origin of a column's units would otherwise
+    change the result. A column that a term uses without the term below it, as `dose` in
+    `drug:dose`, keeps its own zero, which is then part of the model.
+    """
+    from formulaic import SimpleFormula
+    from formulaic.parser.types import Factor, Term
+
+    def evaluated(terms: Iterable[Term]) -> Any:
+        with np.errstate(all="ignore"):
+            return SimpleFormula(terms).get_model_matrix(data, context={}, na_action="ignore")
+
+    crossed = {frozenset(f for f in term.factors if f.expr != "1") for term in formula}
+    shifted = {}
+    for factor in frozenset().union(*crossed):
+        alone = evaluated([Term([factor])])
+        numeric = list(alone.columns) == [factor.expr]
+        if numeric and all(term - {factor} in crossed for term in crossed):
+            values = alone[factor.expr].astype(float)
+            origin = (
+                values.min() if values.nunique() == 2 else values.groupby(subject).mean().mean()
+            )
+            shifted[factor.expr] = values - origin
+    # Under names of their own, since another factor may be a function of the same column.
+    data = data.assign(**{f"\0{name}": values for name, values in shifted.items()})
+    looked_up = {name: Factor(f"\0{name}", eval_method="lookup") for name in shifted}
+    matrix = evaluated([Term([looked_up.get(f.expr, f) for f in term.factors]) for term in formula])
+    return pd.DataFrame(
+        matrix.to_numpy(float), columns=[c.replace("\0", "") for c in matrix.columns]
+    )
 
 
 def _complete(

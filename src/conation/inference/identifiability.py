@@ -47,7 +47,7 @@ def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
             "group_learned": group_learned.clip(0),
             "subjects_learned": subjects_learned,
             "at_prior": group_learned < _AT_PRIOR,
-            "partner": names[partner],
+            "partner": names[partner] if len(names) > 1 else "",
             "correlation": strongest,
             "trades_off": abs(strongest) > _TRADE_OFF,
         }

@@ -7,53 +7,31 @@ import numpy as np
 from conation.core.errors import InputError
 from conation.inference.likelihood import Likelihood
 from conation.inference.marginal import Marginal
-from conation.inference.sites import covariance_of, sites_through
-from conation.inference.weights import tempered
-
-_WIDER = 1.1
-_FROM_POPULATION = 8
-"""One draw in this many comes from the population, which bounds the weights and finds second
-modes. The rest come from the sites' posterior, made a little wider."""
+from conation.inference.mixture import Mixture
+from conation.inference.population import Group
+from conation.inference.sites import sites_at, with_eigenvalues
+from conation.inference.weights import log_mean_exp, tempered
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Draws for each subject, shaped (coordinates, draws, subjects) or (draws, subjects)."""
+    """Points for each subject, shaped (coordinates, draws, subjects) or (draws, subjects)."""
 
     theta: np.ndarray
     log_likelihood: np.ndarray
     gradient: np.ndarray
     log_proposal: np.ndarray
 
-    def log_weights(self, marginal: Marginal, vector: np.ndarray) -> np.ndarray:
+    def log_weights(self, group: Group, vector: np.ndarray) -> np.ndarray:
         """Their mean is each subject's evidence under this group vector."""
-        spread = marginal.group.spread(vector)
-        eta = (self.theta - marginal.group.mean(vector)[:, None]) / spread[:, None]
+        spread = group.spread(vector)
+        eta = (self.theta - group.mean(vector)[:, None]) / spread[:, None]
         log_prior = -(eta**2).sum(axis=0) / 2 - np.log(spread).sum()
         return self.log_likelihood + log_prior - self.log_proposal
 
 
-def sample_subjects(
-    likelihood: Likelihood,
-    marginal: Marginal,
-    vector: np.ndarray,
-    draws: int,
-    rng: np.random.Generator,
-) -> Sample:
-    given = marginal.given(vector)
-    size, subjects = given.prior_mean.shape
-    # Pairs of opposite draws cancel the odd part of the error.
-    half = rng.standard_normal((size, draws // 2, subjects))
-    z, broad = (
-        np.stack([half, -half], axis=2).reshape(size, -1, subjects),
-        draws // _FROM_POPULATION,
-    )
-    eta = np.concatenate([z[:, :broad], given.standardised(_WIDER * z[:, broad:])], axis=1)
-    whitened = np.concatenate([given.whitened(z[:, :broad]) / _WIDER, z[:, broad:]], axis=1)
-    narrow = -(whitened**2).sum(axis=0) / 2 - given.log_jacobian - size * np.log(_WIDER)
-    share = broad / draws
-    log_proposal = np.logaddexp(np.log1p(-share) + narrow, np.log(share) - (eta**2).sum(axis=0) / 2)
-    theta = given.theta(eta)
+def weigh(likelihood: Likelihood, proposal: Mixture, theta: np.ndarray) -> Sample:
+    parts = proposal.log_parts(theta)
     values, gradients = likelihood(theta)
     impossible = np.isneginf(values).all(axis=0)
     if impossible.any():
@@ -62,31 +40,34 @@ def sample_subjects(
             f"{likelihood.trials.subjects[impossible.argmax()]} no probability at any value tried. "
             "Check the values given with --set, and that the model's signals stay finite."
         )
-    return Sample(theta, values, gradients, log_proposal - np.log(given.spread).sum())
+    return Sample(theta, values, gradients, log_mean_exp(parts) + np.log(len(parts)))
 
 
 def match_moments(sample: Sample, marginal: Marginal, vector: np.ndarray) -> Marginal:
-    """Sites whose posterior has the weighted sample's mean and covariance.
+    """Sites whose posterior has the weighted sample's mean and covariance, as in expectation
+    propagation.
 
-    They come from regressing the likelihood's gradient on θ. By Stein's identity that is the
-    moment match of expectation propagation, and it has no sampling error at all where the
-    likelihood is Gaussian or flat.
+    The moments come from regressing the likelihood's gradient on θ. By
+    Stein's identity that has the same answer, and no sampling error at all where the likelihood is
+    Gaussian or flat. The worse that regression fits, the more it gives way to the plain moments.
     """
     size, draws, _ = sample.theta.shape
-    spread = marginal.group.spread(vector)
-    weights = tempered(sample.log_weights(marginal, vector), min(draws / 3, 6 * size))
-    theta, gradient = ((part * weights).sum(axis=1) for part in (sample.theta, sample.gradient))
-    offsets = np.moveaxis((sample.theta - theta[:, None]) / spread[:, None], -1, 0)
-    pulls = np.moveaxis((sample.gradient - gradient[:, None]) * spread[:, None], -1, 0)
-    weighted = offsets * weights.T[:, None]
-    covariance = weighted @ offsets.mT + 1e-12 * np.eye(size)
-    precision = -np.linalg.solve(covariance, weighted @ pulls.mT)
-    precision = (precision + precision.mT) / 2
-    sites = sites_through(
-        np.moveaxis(precision, 0, -1) / (spread[:, None] * spread), theta, gradient, spread
-    )
-    matched = Marginal(marginal.group, sites)
-    values, vectors = np.linalg.eigh(precision)
-    wanted = (vectors**2 / (1 + values.clip(-0.6))[:, None]).sum(axis=(0, 2))
-    held = np.einsum("dds->d", covariance_of(matched.given(vector).moments()[1]))
-    return Marginal(marginal.group, sites, wanted - held)
+    mean, spread = marginal.group.mean(vector), marginal.group.spread(vector)
+    log_weights = sample.log_weights(marginal.group, vector)
+    weights = tempered(log_weights, min(draws / 3, 6 * size)).T[:, :, None]
+    eta = np.moveaxis((sample.theta - mean[:, None]) / spread[:, None], -1, 0)
+    pulls = np.moveaxis(sample.gradient * spread[:, None], -1, 0)
+    centre, pull = eta @ weights, pulls @ weights
+    weighted = (eta - centre) * weights.mT
+    plain = weighted @ eta.mT + 1e-12 * np.eye(size)
+    curvature = -np.linalg.solve(plain, weighted @ pulls.mT)
+    regressed = with_eigenvalues(curvature, lambda values: 1 / (1 + values.clip(-0.6)))
+    residuals = pulls - pull + curvature.mT @ (eta - centre)
+    roughness = ((residuals * weights.mT) @ residuals.mT * regressed).sum(axis=(1, 2)) / size
+    trust = 1 / (1 + (2 * roughness[:, None, None]) ** 2)
+    covariance = plain + trust * (regressed - plain)
+    centre += trust * regressed @ (pull - centre)
+    precision = with_eigenvalues(covariance, lambda values: 1 / values.clip(1e-12, 1) - 1)
+    held = np.linalg.inv(precision + np.eye(size))
+    sites = sites_at(centre[..., 0].T, precision, mean, spread)
+    return Marginal(marginal.group, sites, np.einsum("sdd->d", covariance - held))

@@ -2,53 +2,119 @@
 
 Newton's method finds each subject's mode and curvature. Alone, that slides along ridges such as
 the one between learning rate and sensitivity, so importance sampling then corrects the sites.
+Where one Gaussian is a poor proposal for some subjects, a mixture takes over.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from conation.inference.draws import Draws
-from conation.inference.importance import Sample, match_moments, sample_subjects
+from conation.inference.importance import Sample, match_moments, weigh
 from conation.inference.likelihood import Likelihood
 from conation.inference.marginal import Marginal
-from conation.inference.sites import sites_through
-from conation.inference.weights import log_mean_exp
+from conation.inference.mixture import Mixture
+from conation.inference.modes import Point, newton_step
+from conation.inference.weights import log_mean_exp, normalised, tempered
 
 DRAWS = 1000
-_STARTS = 3
 _NEWTON_STEPS = 8
-_ROUNDS = 20
-_SETTLED = 0.5
+_COMPONENTS = 6
+_ROUNDS = 16
+_SETTLED = 0.4
 """The most that a round may move any group entry, in posterior SDs, once the fit has settled."""
+
+_UNEVEN, _MOST_UNEVEN = 0.15, 0.04
+"""One Gaussian will not do if under this share of draws count, for over that share of subjects."""
 
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
+    """`mixture` is None while one Gaussian serves. `sample` is that of the latest round."""
+
     marginal: Marginal
     mode: np.ndarray
     sample: Sample
+    mixture: Mixture | None
     settled: bool
 
     @property
+    def log_weights(self) -> np.ndarray:
+        return self.sample.log_weights(self.marginal.group, self.mode)
+
+    @property
     def height(self) -> float:
-        evidence = log_mean_exp(self.sample.log_weights(self.marginal, self.mode)).sum()
-        return float(evidence + self.marginal.group.log_priors(self.mode).sum())
+        """The log posterior density of `mode`, with the subjects integrated out."""
+        priors = self.marginal.group.log_priors(self.mode)
+        return float(log_mean_exp(self.log_weights).sum() + priors.sum())
+
+    @property
+    def rough(self) -> bool:
+        weights = normalised(self.log_weights)
+        return bool((len(weights) * (weights**2).sum(axis=0) > 1 / _UNEVEN).mean() > _MOST_UNEVEN)
 
 
 def approximate(likelihood: Likelihood, rng: np.random.Generator) -> Approximation:
     """Start the group from several places, and refine the one with the most evidence."""
     draws = 16 * max(4, len(likelihood.population.coordinates) * 3 // 4)
     found = [
-        refine(likelihood, *_from_modes(likelihood, start), draws, rng)
+        refine(likelihood, *_from_modes(likelihood, start), None, draws, rng)
         for start in _starts(likelihood)
     ]
     best = max(found, key=lambda approximation: approximation.height)
-    for round_ in range(_ROUNDS):
-        best = refine(likelihood, best.marginal, best.mode, draws * (1, 2, 4)[min(round_, 2)], rng)
-        if best.settled and round_ >= 2:
+    for more in 1, 2:
+        best = refine(likelihood, best.marginal, best.mode, None, more * draws, rng)
+    if best.rough:
+        return with_mixture(likelihood, best, rng)
+    return _settle(likelihood, best, 4 * draws, 1, rng)
+
+
+def with_mixture(
+    likelihood: Likelihood, found: Approximation, rng: np.random.Generator
+) -> Approximation:
+    """Look for each subject's other modes and ridges, from random places in the population."""
+    group, given = likelihood.population.group, found.marginal.given(found.mode)
+    posteriors = [given]
+    for _ in range(_COMPONENTS):
+        point = Point.at(likelihood, given.theta(1.5 * rng.standard_normal(given.prior_mean.shape)))
+        for _ in range(_NEWTON_STEPS):
+            point, sites = newton_step(likelihood, point, found.mode)
+        posteriors.append(Marginal(group, sites).given(found.mode))
+    draws = 64 * max(6, len(given.prior_mean))
+    return _settle(likelihood, replace(found, mixture=Mixture.of(*posteriors)), draws, 7, rng)
+
+
+def _settle(
+    likelihood: Likelihood, found: Approximation, draws: int, fewest: int, rng: np.random.Generator
+) -> Approximation:
+    for done in range(1, _ROUNDS + 1):
+        more = draws * (1 + (done > fewest + 3))
+        found = refine(likelihood, found.marginal, found.mode, found.mixture, more, rng)
+        if found.settled and done >= fewest:
             break
-    return best
+    return found
+
+
+def refine(
+    likelihood: Likelihood,
+    marginal: Marginal,
+    vector: np.ndarray,
+    mixture: Mixture | None,
+    draws: int,
+    rng: np.random.Generator,
+) -> Approximation:
+    """One round of sampling. The same draws are reweighted as the group moves."""
+    proposal = mixture or Mixture.of(marginal.given(vector))
+    sample, mode = weigh(likelihood, proposal, proposal.draw(draws, rng, balanced=True)), vector
+    for _ in range(2):
+        marginal = match_moments(sample, marginal, mode)
+        mode = marginal.climb(mode, 1)
+    if mixture:
+        weights = tempered(sample.log_weights(marginal.group, mode), draws / 10)
+        mixture = mixture.adapted(sample.theta, weights)
+    uncertainty = np.linalg.norm(marginal.root(mode)[1], axis=1)
+    settled = bool((abs(mode - vector) < _SETTLED * uncertainty).all())
+    return Approximation(marginal, mode, sample, mixture, settled)
 
 
 def draw_approximately(
@@ -71,54 +137,16 @@ def _starts(likelihood: Likelihood) -> list[np.ndarray]:
     shift = np.minimum(levels, group.scale[: group.coefficients]) * (-1.0) ** np.cumsum(levels > 0)
     return [
         np.concatenate([group.centre[: group.coefficients] + side * shift, np.log(spreads)])
-        for side in (0, 1, -1)[:_STARTS]
+        for side in (0, 1, -1)
     ]
 
 
 def _from_modes(likelihood: Likelihood, vector: np.ndarray) -> tuple[Marginal, np.ndarray]:
+    """Newton steps for the subjects, and once those are near their modes, for the group too."""
     group = likelihood.population.group
-    theta, unit = group.mean(vector), group.spread(vector)
-    size, everyone = len(theta), np.arange(theta.shape[1])
-    nudges = 1e-5 * np.diag(unit[:, 0])[..., None]
-    value, gradient = (part[..., 0, :] for part in likelihood(theta[:, None]))
+    point = Point.at(likelihood, group.mean(vector))
     for step in range(_NEWTON_STEPS):
-        precision = (gradient[:, None] - likelihood(theta[:, None] + nudges)[1]) / (1e-5 * unit)
-        marginal = Marginal(group, sites_through(precision, theta, gradient, unit))
-        if step >= 2:
-            vector = marginal.climb(vector, 2)
-        given = marginal.given(vector)
-        move = given.theta(given.standardised(np.zeros((size, 1)))) - theta
-        move /= np.maximum(1, abs(move / unit).max(axis=0) / 2)
-        tried = theta[:, None] + move[:, None] * np.array([1, 0.4, 0.1])[:, None]
-        values, gradients = likelihood(tried)
-        tried = np.concatenate([theta[:, None], tried], axis=1)
-        values, gradients = (
-            np.vstack([value, values]),
-            np.concatenate([gradient[:, None], gradients], axis=1),
-        )
-        eta = (tried - given.prior_mean[:, None]) / given.spread[:, None]
-        best = (values - (eta**2).sum(axis=0) / 2).argmax(axis=0)
-        theta, value, gradient = (
-            tried[:, best, everyone],
-            values[best, everyone],
-            gradients[:, best, everyone],
-        )
-    return marginal, vector
-
-
-def refine(
-    likelihood: Likelihood,
-    marginal: Marginal,
-    vector: np.ndarray,
-    draws: int,
-    rng: np.random.Generator,
-) -> Approximation:
-    """One round of sampling. The same draws are reweighted as the group moves."""
-    sample, mode = sample_subjects(likelihood, marginal, vector, draws, rng), vector
-    for _ in range(2):
-        marginal = match_moments(sample, marginal, mode)
-        mode = marginal.climb(mode, 2)
-    uncertainty = np.linalg.norm(marginal.root(mode)[1], axis=1)
-    return Approximation(
-        marginal, mode, sample, bool((abs(mode - vector) < _SETTLED * uncertainty).all())
-    )
+        point, sites = newton_step(likelihood, point, vector)
+        if step >= _NEWTON_STEPS // 2:
+            vector = Marginal(group, sites).climb(vector, 1)
+    return Marginal(group, sites), vector

@@ -8,12 +8,13 @@ A spread may take either sign, since the two are equivalent. The sampler can the
 where on a log scale it would linger in a long tail.
 """
 
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from blackjax.adaptation.step_size import dual_averaging_adaptation
+from blackjax.adaptation.step_size import DualAveragingAdaptationState, dual_averaging_adaptation
 from blackjax.mcmc import hmc, nuts
 
 from conation.core.compiling import compiled
@@ -23,10 +24,13 @@ from conation.inference.marginal import Marginal
 from conation.inference.population import Group
 from conation.inference.sites import Conditional, Sites
 
-BLOCK = 25
-"""The draws that one call makes."""
 
-_MOST_DOUBLINGS = 9
+class Kernel(NamedTuple):
+    """What is compiled: so many draws a call, each of at most 2**doublings steps."""
+
+    structure: Structure
+    draws: int
+    doublings: int
 
 
 class Geometry(NamedTuple):
@@ -49,28 +53,48 @@ class Geometry(NamedTuple):
     def size(self) -> int:
         return len(self.centre) + self.sites.linear.size
 
+    def population(self, position: Array) -> tuple[Array, Conditional, Array]:
+        """The group vector, the subjects' conditional, and the log prior of the group's part."""
+        xp, count = position.__array_namespace__(), self.group.coefficients
+        whole = self.centre + (self.root * position[: len(self.centre)]).sum(axis=1)
+        coefficients, growth = whole[:count], xp.exp(whole[count:])
+        spread = self.typical * (growth - 1 / growth) / 2
+        log_prior = self.group.log_densities(xp.concatenate([coefficients, spread])).sum()
+        return (
+            xp.concatenate([coefficients, xp.log(abs(spread))]),
+            Conditional(self.sites, self.group.mean(coefficients), spread[:, None]),
+            log_prior + xp.log(growth + 1 / growth).sum(),
+        )
+
+    def unwhitened(self, position: Array) -> tuple[Array, Array, Array]:
+        """The group vector, θ, and the log density of both, less the likelihood."""
+        vector, given, log_prior = self.population(position)
+        eta = given.standardised(position[len(vector) :].reshape(self.sites.linear.shape))
+        subjects = given.log_jacobian - (eta**2).sum(axis=0) / 2
+        return vector, given.theta(eta), log_prior + subjects.sum()
+
+    def moved(self, position: np.ndarray, theta: np.ndarray) -> np.ndarray:
+        """The position with the same group and this θ."""
+        vector, given, _ = self.population(position)
+        z = given.whitened((theta - given.prior_mean) / given.spread)
+        return np.concatenate([position[: len(vector)], z.ravel()])
+
 
 class Chain(NamedTuple):
     """A position, its log density and gradient, and the state of the step size's adaptation."""
 
     state: hmc.HMCState
-    tuning: Any
+    tuning: DualAveragingAdaptationState
 
 
-def unwhitened(geometry: Geometry, position: Array) -> tuple[Array, Array, Array]:
-    """The group vector, θ, and the log density of both, less the likelihood."""
-    group, entries = geometry.group, len(geometry.centre)
-    whole = geometry.centre + (geometry.root * position[:entries]).sum(axis=1)
-    coefficients, growth = whole[: group.coefficients], jnp.exp(whole[group.coefficients :])
-    spread = geometry.typical * (growth - 1 / growth) / 2
-    given = Conditional(geometry.sites, group.mean(coefficients), spread[:, None])
-    eta = given.standardised(position[entries:].reshape(geometry.sites.linear.shape))
-    log_density = (
-        group.log_densities(jnp.concatenate([coefficients, spread])).sum()
-        + jnp.log(growth + 1 / growth).sum()
-        + (given.log_jacobian - (eta**2).sum(axis=0) / 2).sum()
-    )
-    return jnp.concatenate([coefficients, jnp.log(abs(spread))]), given.theta(eta), log_density
+def _log_density(structure: Structure, data: Data, geometry: Geometry, position: Array) -> Array:
+    _, theta, log_prior = geometry.unwhitened(position)
+    return log_prior + structure.log_likelihood(jax.lax.optimization_barrier(theta), data).sum()
+
+
+@compiled
+def state_at(structure: Structure, data: Data, geometry: Geometry, position: Array) -> hmc.HMCState:
+    return hmc.init(position, partial(_log_density, structure, data, geometry))
 
 
 def begin(position: np.ndarray, step_size: float) -> Chain:
@@ -79,32 +103,27 @@ def begin(position: np.ndarray, step_size: float) -> Chain:
     That spares compiling the likelihood once more for the sake of one point.
     """
     log_step = np.log(step_size)
-    tuning = (log_step, log_step, np.int64(1), np.float64(0), log_step)
+    tuning = DualAveragingAdaptationState(log_step, log_step, np.int64(1), np.float64(0), log_step)
     return Chain(hmc.HMCState(position, np.float64(-1e30), np.zeros_like(position)), tuning)
 
 
 @compiled
 def advance(
-    structure: Structure, data: Data, geometry: Geometry, chain: Chain, seed: Array, target: Array
+    kernel: Kernel, data: Data, geometry: Geometry, chain: Chain, seed: Array, target: Array
 ) -> tuple[Chain, dict[str, Array]]:
-    """`BLOCK` draws. The step size adapts to the acceptance rate `target`, unless that is zero."""
-    start, adapt, _ = dual_averaging_adaptation(target)
-    kernel = nuts.build_kernel()
-
-    def log_density(position: Array) -> Array:
-        _, theta, log_prior = unwhitened(geometry, position)
-        return log_prior + structure.log_likelihood(jax.lax.optimization_barrier(theta), data).sum()
+    """The step size adapts to the acceptance rate `target`, unless that is zero."""
+    _, adapt, _ = dual_averaging_adaptation(target)
+    log_density = partial(_log_density, kernel.structure, data, geometry)
+    transition, mass = nuts.build_kernel(), jnp.ones(geometry.size)
 
     def draw(chain: Chain, key: Array) -> tuple[Chain, dict[str, Array]]:
-        tuning = type(start(1.0))(*chain.tuning)
+        tuning = chain.tuning
         step_size = jnp.exp(jnp.where(target > 0, tuning.log_step_size, tuning.log_step_size_avg))
-        state, info = kernel(
-            key, chain.state, log_density, step_size, jnp.ones(geometry.size), _MOST_DOUBLINGS
-        )
+        state, info = transition(key, chain.state, log_density, step_size, mass, kernel.doublings)
         adapted = adapt(tuning, info.acceptance_rate)
         tuning = jax.tree.map(lambda new, old: jnp.where(target > 0, new, old), adapted, tuning)
-        vector, theta, _ = unwhitened(geometry, state.position)
-        return Chain(state, tuple(tuning)), {
+        vector, theta, _ = geometry.unwhitened(state.position)
+        return Chain(state, tuning), {
             "values": jnp.concatenate([vector, theta.ravel()]),
             "lp": state.logdensity,
             "energy": info.energy,
@@ -114,4 +133,4 @@ def advance(
             "step_size": step_size,
         }
 
-    return jax.lax.scan(draw, chain, jax.random.split(jax.random.wrap_key_data(seed), BLOCK))
+    return jax.lax.scan(draw, chain, jax.random.split(jax.random.wrap_key_data(seed), kernel.draws))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from conation.core.errors import InputError
-from conation.core.parameters import Array, Parameter, Prior, by_parameter
+from conation.core.parameters import Array, Parameter, Prior, by_parameter, matching
 from conation.core.trials import Trials
 from conation.inference.formulas import LOCATION, Column, Coordinate, coordinates_of
 
@@ -120,10 +120,11 @@ def build_population(
     for parameter in parameters:
         name = parameter.name
         held = "--set fixes it" if name in given else parameter.inert
-        if held and name in formulas:
-            raise InputError(
-                f"{name} has a formula, but is not fitted: {held}. Remove the formula."
-            )
+        for left in {name, parameter.family} & formulas.keys():
+            if held and all(p.name in given or p.inert for p in matching(left, parameters)):
+                raise InputError(
+                    f"{left} has a formula, but is not fitted: {held}. Remove the formula."
+                )
         if held:
             values[name] = parameter.checked(given.get(name, parameter.default), "--set")
         elif parameter.refusal:

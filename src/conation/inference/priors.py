@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from conation.core.errors import InputError, unknown
-from conation.core.parameters import LINKS, Parameter, Prior, by_parameter
+from conation.core.parameters import LINKS, Parameter, Prior
 
 _PARTS = ("link", "location", "spread", "effect")
 _CALL = re.compile(r"(half)?[-_ ]?(normal|cauchy)\s*\(([^()]*)\)")
@@ -18,7 +18,7 @@ def nest(given: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     nested: dict[str, dict[str, str]] = {}
     for key, value in given.items():
         name, _, part = (key, "", "") if isinstance(value, Mapping) else key.rpartition(".")
-        if not name:
+        if not name or "]" in part:
             raise InputError(
                 f"--prior {key}: say which part of the prior, as in "
                 f'--prior "{key}.location=normal(0, 1)". The parts are {", ".join(_PARTS)}.'
@@ -28,8 +28,8 @@ def nest(given: Mapping[str, Any]) -> dict[str, dict[str, str]]:
 
 
 def with_priors(parameters: list[Parameter], given: dict[str, dict[str, str]]) -> list[Parameter]:
-    parts = by_parameter(given, parameters)
-    return [_changed(parameter, parts.get(parameter.name, {})) for parameter in parameters]
+    """Part by part, a full name wins over a family."""
+    return [_changed(p, given.get(p.family, {}) | given.get(p.name, {})) for p in parameters]
 
 
 def describe_prior(prior: Prior, half: bool = False) -> str:

@@ -1,25 +1,29 @@
 """Warm the chains up, then sample until every quantity has converged or the cap is reached."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from conation.core.progress import Update
+from conation.inference.chains import BLOCK, CHAINS, Block, Chains
 from conation.inference.diagnostics import diagnose, shortfall
 from conation.inference.draws import Draws
-from conation.inference.laplace import Approximation
+from conation.inference.laplace import Approximation, with_mixture
 from conation.inference.likelihood import Likelihood
-from conation.inference.nuts import BLOCK, Geometry, advance, begin
 
-CHAINS = 4
 WARM_UP = 100
 MOST_VALUES = 120_000_000
 """Of the draws held in memory: just under 1 GB."""
 
 _ACCEPTANCE = 0.8
+_CAREFUL_ACCEPTANCE = 0.95
+_MOST_DIVERGENT = 0.01
+_FIRST_LOOK = 8
 _WATCHED = 40
+_STUCK = 25
+"""Chains are stuck if some quantity takes this many draws for each effective one."""
 
 
 class Sampled(NamedTuple):
@@ -28,37 +32,35 @@ class Sampled(NamedTuple):
     draws: Draws
     diagnosis: np.ndarray
     converged: bool
-    facts: dict[str, float]
+    facts: dict[str, Any]
 
 
-class _Chains:
-    def __init__(
-        self, likelihood: Likelihood, start: Approximation, rng: np.random.Generator
-    ) -> None:
-        self.likelihood, self.rng = likelihood, rng
-        self.geometry = Geometry.around(start.marginal, start.mode)
-        size = self.geometry.size
-        self.states = [begin(rng.standard_normal(size), size**-0.25) for _ in range(CHAINS)]
+class _Run:
+    """Warmed-up chains, and the blocks that they have drawn since."""
 
-    def run(self, pool: ThreadPoolExecutor, target: float) -> dict[str, np.ndarray]:
-        """One block of every chain, each array shaped (chains, draws, ...)."""
-        seeds = self.rng.integers(2**32, size=(CHAINS, 2), dtype=np.uint32)
-        shared = self.likelihood.structure, self.likelihood.data, self.geometry
+    def __init__(self, chains: Chains, pool: Executor, acceptance: float, update: Update) -> None:
+        self.chains, self.acceptance, self._pool, self._update = chains, acceptance, pool, update
+        self.blocks: list[Block] = []
+        for done in range(0, WARM_UP, BLOCK):
+            update("warming up", done, WARM_UP)
+            chains.run(pool, acceptance)
 
-        def one(chain: int) -> dict[str, np.ndarray]:
-            self.states[chain], found = advance(
-                *shared, self.states[chain], seeds[chain], np.float64(target)
-            )
-            return found
+    def extend(self, blocks: int) -> None:
+        while len(self.blocks) < blocks:
+            self._update("sampling", len(self.blocks), blocks)
+            self.blocks.append(self.chains.run(self._pool, 0.0))
 
-        # The first call compiles, which two threads would each do in full.
-        fresh = self.states[0].state.logdensity <= -1e30
-        found = (
-            [one(0), *pool.map(one, range(1, CHAINS))]
-            if fresh
-            else list(pool.map(one, range(CHAINS)))
-        )
-        return {name: np.stack([chain[name] for chain in found]) for name in found[0]}
+    def joined(self, name: str, columns: Any = ...) -> np.ndarray:
+        return np.concatenate([block[name][:, :, columns] for block in self.blocks], axis=1)
+
+    def values(self) -> np.ndarray:
+        """All the draws in one array. The blocks become views of it, so they are held only once."""
+        values = np.empty((CHAINS, BLOCK * len(self.blocks), self.chains.geometry.size))
+        for block, part in zip(
+            self.blocks, np.split(values, len(self.blocks), axis=1), strict=True
+        ):
+            part[...], block["values"] = block["values"], part
+        return values
 
 
 def sample(
@@ -68,46 +70,65 @@ def sample(
     max_draws: int,
     rng: np.random.Generator,
     update: Update,
-) -> Sampled:
-    """`max_draws` caps the draws of all chains together, after warm-up."""
-    chains, entries = _Chains(likelihood, start, rng), len(start.mode)
-    per_block = CHAINS * BLOCK
-    most = max(1, min(max_draws, MOST_VALUES // chains.geometry.size) // per_block)
-    wanted, blocks, watched = min(most, max(8, min_ess // per_block)), [], np.arange(entries)
+) -> tuple[Sampled, Approximation]:
+    """`max_draws` caps the draws of all chains together, after warm-up. Also returns the
+    approximation, which gains a mixture if the chains stick."""
+    size = len(start.mode) + start.marginal.sites.linear.size
+    most = max(1, min(max_draws, MOST_VALUES // size) // (CHAINS * BLOCK))
+    acceptance = _ACCEPTANCE
     with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as pool:
-        for done in range(0, WARM_UP, BLOCK):
-            update("warming up", done, WARM_UP)
-            chains.run(pool, _ACCEPTANCE)
         while True:
-            while len(blocks) < wanted:
-                update("sampling", len(blocks), wanted)
-                blocks.append(chains.run(pool, 0.0))
-            # Diagnosing everything is slow, so it waits until the usual laggards are ready.
-            lagging = np.concatenate([block["values"][..., watched] for block in blocks], axis=1)
-            need = shortfall(diagnose(lagging), min_ess).max()
-            if need <= 1 or wanted == most:
-                update("checking", wanted, wanted)
-                values = _gathered(blocks)
-                diagnosis = diagnose(values)
-                needs = shortfall(diagnosis, min_ess)
-                need, watched = (
-                    needs.max(),
-                    np.union1d(np.arange(entries), np.argsort(-needs)[:_WATCHED]),
-                )
-                if need <= 1 or wanted == most:
-                    break
-            wanted = min(most, int(np.ceil(wanted * np.clip(need * 1.03, 1.05, 2))))
-    theta = values[..., entries:].reshape(*values.shape[:2], *start.marginal.sites.linear.shape)
-    statistics = {
-        name: np.concatenate([block[name] for block in blocks], axis=1)
-        for name in blocks[0]
-        if name != "values"
-    }
+            run = _Run(Chains(likelihood, start, rng), pool, acceptance, update)
+            run.extend(min(most, _FIRST_LOOK))
+            lagging = _laggards(run.values())
+            stuck = (
+                diagnose(run.joined("values", lagging))[0].min()
+                < CHAINS * BLOCK * _FIRST_LOOK / _STUCK
+            )
+            if most > _FIRST_LOOK and stuck and not start.mixture:
+                start = with_mixture(likelihood, start, rng)
+            elif acceptance == _ACCEPTANCE and run.joined("diverging").mean() > _MOST_DIVERGENT:
+                acceptance = _CAREFUL_ACCEPTANCE
+            else:
+                return _finish(run, lagging, min_ess, most, update), start
+
+
+def _laggards(values: np.ndarray) -> np.ndarray:
+    """The quantities whose draws, or their distances from the mean, change most slowly."""
+    slowness = []
+    for series in values, abs(values - values.mean(axis=(0, 1))):
+        steps = np.diff(series[:, ::2], axis=1).var(axis=(0, 1))
+        slowness.append(series.var(axis=(0, 1)) / np.maximum(steps, 1e-300))
+    return np.argsort(-np.maximum(*slowness))[:_WATCHED]
+
+
+def _finish(run: _Run, watched: np.ndarray, min_ess: int, most: int, update: Update) -> Sampled:
+    geometry = run.chains.geometry
+    entries = len(geometry.centre)
+    while True:
+        # Diagnosing everything is slow, so it waits until the usual laggards are ready.
+        watched = np.union1d(np.arange(entries), watched)
+        need, done = (
+            shortfall(diagnose(run.joined("values", watched)), min_ess).max(),
+            len(run.blocks),
+        )
+        if need <= 1 or done == most:
+            update("checking", done, done)
+            values = run.values()
+            diagnosis = diagnose(values)
+            needs = shortfall(diagnosis, min_ess)
+            need, watched = needs.max(), np.argsort(-needs)[:_WATCHED]
+            if need <= 1 or done == most:
+                break
+        run.extend(min(most, int(np.ceil(done * np.clip(need, 1.1, 2)))))
+    theta = values[..., entries:].reshape(*values.shape[:2], *geometry.sites.linear.shape)
+    statistics = {name: run.joined(name) for name in run.blocks[0] if name != "values"}
     facts = {
         "chains": CHAINS,
         "warm_up": WARM_UP,
-        "draws": wanted * per_block,
-        "max_draws": most * per_block,
+        "target_acceptance": run.acceptance,
+        "draws": done * CHAINS * BLOCK,
+        "max_draws": most * CHAINS * BLOCK,
         "divergences": int(statistics["diverging"].sum()),
         "mean_steps": float(statistics["n_steps"].mean()),
         "min_ess": float(diagnosis[0].min()),
@@ -116,13 +137,3 @@ def sample(
     return Sampled(
         Draws(values[..., :entries], theta, statistics), diagnosis, bool(need <= 1), facts
     )
-
-
-def _gathered(blocks: list[dict[str, np.ndarray]]) -> np.ndarray:
-    """All the draws in one array. The blocks become views of it, so they are held only once."""
-    first = blocks[0]["values"]
-    values = np.empty((CHAINS, BLOCK * len(blocks), first.shape[-1]))
-    for index, block in enumerate(blocks):
-        part = values[:, index * BLOCK : (index + 1) * BLOCK]
-        part[...], block["values"] = block["values"], part
-    return values

@@ -1,5 +1,6 @@
 """Gaussian stand-ins for each subject's likelihood, and what follows from them in closed form."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +20,23 @@ class Sites(NamedTuple):
     linear: Array
 
 
-def sites_through(
-    precision: np.ndarray, theta: np.ndarray, gradient: np.ndarray, unit: np.ndarray
-) -> Sites:
-    """Sites with this gradient at `theta`. Negative curvature, measured in `unit`, is dropped."""
-    units = unit[:, None] * unit
-    scaled = np.moveaxis(precision * units, -1, 0)
-    values, vectors = np.linalg.eigh((scaled + scaled.mT) / 2)
-    precision = np.moveaxis((vectors * values.clip(0, 1e14)[:, None]) @ vectors.mT, 0, -1) / units
-    return Sites(np.ascontiguousarray(precision), gradient + (precision * theta).sum(axis=1))
+def sites_at(eta: np.ndarray, precision: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> Sites:
+    """The sites that put each subject's posterior mean at `eta`, in units of the spread.
+
+    `precision` is (subjects, coordinates, coordinates) in the same units. Anchoring a site to a
+    point that the subject has reached, and not to a gradient, keeps a rough one from pulling the
+    group far away.
+    """
+    precision = np.ascontiguousarray(np.moveaxis(precision, 0, -1)) / (spread[:, None] * spread)
+    return Sites(precision, eta / spread + (precision * (mean + spread * eta)).sum(axis=1))
+
+
+def with_eigenvalues(
+    matrices: np.ndarray, change: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """The symmetric part of each of a stack of matrices, with its eigenvalues changed."""
+    values, vectors = np.linalg.eigh((matrices + matrices.mT) / 2)
+    return (vectors * change(values)[:, None]) @ vectors.mT
 
 
 class Conditional:

@@ -92,7 +92,10 @@ class Sensitive(Softmax):
 
 @dataclass(frozen=True)
 class Vigour(Response):
-    """baseline + gain · wanting, as a Normal mean, a log rate of counts, or the log odds of yes."""
+    """baseline + gain · wanting, as a Normal mean, a log rate of counts, or the log odds of yes.
+
+    The gain is positive. If its sign could differ between people, so would the meaning of κ.
+    """
 
     observes = "response"
     kind: Literal["normal", "count", "binary"] | None = option(
@@ -101,6 +104,7 @@ class Vigour(Response):
         "is a duration column, and otherwise normal",
         "response",
     )
+    inverted: bool = option(False, "the response falls with wanting, as a latency does")
 
     def configure(self, trials: Trials, named: Collection[str]) -> Self:
         measured = ~np.isnan(trials.response) if "response" in trials.columns else np.zeros(0, bool)
@@ -131,7 +135,7 @@ class Vigour(Response):
             typical=Truth(0.0, 0.2), about="the response with no wanting",
         )  # fmt: skip
         gain = Parameter(
-            "gain", IDENTITY, 1.0, Prior(0.0, 3 * slope), Prior(0.0, slope),
+            "gain", LOG, 1.0, Prior(float(np.log(slope)), 1.5), Prior(0.0, 0.7),
             typical=Truth(1.0, 0.2), about="the response to one unit of wanting",
         )  # fmt: skip
         # Someone who always gives the same response would otherwise have an infinite likelihood.
@@ -152,7 +156,8 @@ class Vigour(Response):
         return {"log_duration": np.log(trials.duration), "log_factorial": factorial}
 
     def distribution(self, values: Values, signals: Signals, situation: Situation) -> Any:
-        drive, notes = values["baseline"] + values["gain"] * signals["wanting"], situation.notes
+        gain = -values["gain"] if self.inverted else values["gain"]
+        drive, notes = values["baseline"] + gain * signals["wanting"], situation.notes
         if self.kind == "count":
             return Poisson(drive + notes["log_duration"], notes["log_factorial"])
         return Bernoulli(drive) if self.kind == "binary" else Normal(drive, values["noise"])

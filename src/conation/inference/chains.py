@@ -1,0 +1,68 @@
+"""Several chains of NUTS, run a block at a time on as many threads as there are cores."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from conation.core.distributions import draw_index
+from conation.inference.importance import weigh
+from conation.inference.laplace import Approximation
+from conation.inference.likelihood import Likelihood
+from conation.inference.nuts import Geometry, Kernel, advance, begin, state_at
+from conation.inference.weights import normalised
+
+CHAINS = 4
+BLOCK = 25
+_DOUBLINGS = 9
+_DOUBLINGS_BETWEEN_JUMPS = 5
+_CANDIDATES = 31
+
+Block = dict[str, np.ndarray]
+
+
+class Chains:
+    """NUTS cannot cross between one subject's separate modes. So where the approximation has a
+    mixture, each draw is followed by a jump: every subject picks among their present θ and fresh
+    candidates from the mixture, by importance weight. That leaves the posterior exactly as it is
+    (iterated sampling importance resampling; Andrieu, Doucet & Holenstein 2010)."""
+
+    def __init__(
+        self, likelihood: Likelihood, start: Approximation, rng: np.random.Generator
+    ) -> None:
+        self.likelihood, self.mixture = likelihood, start.mixture
+        self.geometry = Geometry.around(start.marginal, start.mode)
+        shape = (1, _DOUBLINGS_BETWEEN_JUMPS) if self.mixture else (BLOCK, _DOUBLINGS)
+        self._kernel, size = Kernel(likelihood.structure, *shape), self.geometry.size
+        self._generators = rng.spawn(CHAINS)
+        self._chains = [begin(rng.standard_normal(size), size**-0.25) for _ in range(CHAINS)]
+        self._compiled = False
+
+    def run(self, pool: Executor, target: float) -> Block:
+        """`BLOCK` draws of every chain, each array shaped (chains, draws, ...)."""
+        # The first call compiles, which two threads would each do in full.
+        found = [] if self._compiled else [self._block(0, target)]
+        self._compiled = True
+        found += pool.map(lambda index: self._block(index, target), range(len(found), CHAINS))
+        return {name: np.stack([block[name] for block in found]) for name in found[0]}
+
+    def _block(self, index: int, target: float) -> Block:
+        chain, rng, parts = self._chains[index], self._generators[index], []
+        shared = self.likelihood.data, self.geometry
+        for _ in range(BLOCK // self._kernel.draws):
+            seed = rng.integers(2**32, size=2, dtype=np.uint32)
+            chain, part = advance(self._kernel, *shared, chain, seed, np.float64(target))
+            parts.append(part)
+            if self.mixture:
+                position = self._jumped(chain.state.position, rng)
+                chain = chain._replace(state=state_at(self._kernel.structure, *shared, position))
+        self._chains[index] = chain
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _jumped(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        assert self.mixture
+        vector, theta, _ = self.geometry.unwhitened(position)
+        points = np.hstack([theta[:, None], self.mixture.draw(_CANDIDATES, rng, balanced=False)])
+        sample = weigh(self.likelihood, self.mixture, points)
+        weights = normalised(sample.log_weights(self.geometry.group, vector))
+        chosen = draw_index(weights, rng.random(theta.shape[1]))
+        return self.geometry.moved(position, points[:, chosen, np.arange(len(chosen))])
