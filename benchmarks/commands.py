@@ -67,7 +67,7 @@ DESIGN_OF = {
 }
 SATIETY = {"design": "satiety", "model": "salience", "subjects": SUBJECTS}
 RECORDING = {kind: Simulated("serial-cues", "salience", kind) for kind in ("spikes", "events")}
-WINDOWS = {"baseline": "cs1:-1:0", "cs1": "cs1:0:0.5", "cs2": "cs2:0:0.5", "ucs": "ucs:0:0.5"}
+WINDOWS = {"baseline": "cs1:-1.5:0", "cs1": "cs1:0:0.5", "cs2": "cs2:0:0.5", "ucs": "ucs:0:0.5"}
 
 
 def model_jobs(model, design):
@@ -92,7 +92,7 @@ JOBS = [
     Job("fit", {"table": Simulated("satiety", "salience"), "model": "salience"}),
     Job("profile", RECORDING | WINDOWS),
     Job("recover", SATIETY | {"repeats": 4}),
-    Job("power", SATIETY | {"repeats": 4}),
+    Job("power", SATIETY | {"repeats": 4, "retests": 2, "parameter": "kappa[sated:eaten]"}),
     Job("reproduce zhang2009", {"paper": "zhang2009"}, ("cli",)),
     Job("reproduce huys2009", {"paper": "huys2009"}, ()),
     Job("demo", {}, ("cli",)),
@@ -106,8 +106,8 @@ import json, sys, time
 start = time.perf_counter()
 import conation
 times = []
-for _ in range(2):
-    getattr(conation, sys.argv[1])(**json.loads(sys.argv[2]))
+for arguments in json.loads(sys.argv[2]):
+    getattr(conation, sys.argv[1])(**arguments)
     times.append(time.perf_counter() - start)
     start = time.perf_counter()
 print("\\ntimes", json.dumps(times))
@@ -145,8 +145,7 @@ def command_line(command, arguments):
         elif isinstance(value, bool):
             words.append(f"--{flag}" if value else f"--no-{flag}")
         else:
-            values = value if isinstance(value, list) else [value]
-            words += [f"--{flag}={each}" for each in values]
+            words.append(f"--{flag}={value}")
     return words
 
 
@@ -170,14 +169,17 @@ class Bench:
     def time(self, job, chosen):
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         arguments = self.sized(job.arguments, 10 if chosen.endswith("10x") else 1)
-        if job.command not in WRITES_NOTHING:
-            arguments["out"] = str(folder / "results")
+        # A folder for each, or `recover` and `power` would resume and have nothing left to do.
+        calls = [
+            arguments | ({} if job.command in WRITES_NOTHING else {"out": str(folder / name)})
+            for name in ("cold", "warm")
+        ]
         if chosen.startswith("api"):
-            call = [sys.executable, "-c", TWO_CALLS, job.command, json.dumps(arguments)]
+            call = [sys.executable, "-c", TWO_CALLS, job.command, json.dumps(calls)]
             used = self.run(call, folder)
             times = json.loads(re.findall(r"^times (.*)", used.output, re.MULTILINE)[-1])
             return Timing(*times, used.megabytes, "ConvergenceWarning" not in used.output)
-        cold, warm = (self.run(command_line(job.command, arguments), folder) for _ in range(2))
+        cold, warm = (self.run(command_line(job.command, each), folder) for each in calls)
         return Timing(cold.wall, warm.wall, max(cold.megabytes, warm.megabytes), cold.code == 0)
 
     def sized(self, arguments, factor):

@@ -21,6 +21,11 @@ DRAWS, MIN_ESS = 4000, 1500
 SAMPLERS = ("conation", "numpyro", "pymc")
 SIZES = {"nuts": (10, 100), "laplace": (100,), "growth": (100, 1000)}
 RESULTS_WRITTEN = (0, 3)
+LOCATIONS = "go_bias, lapse, learning_rate, pavlovian_weight, sensitivity"
+
+# Has XLA compile each of NumPyro's scans as one kernel, as conation does, which halves the cost of
+# a gradient. `--tool numpyro-stock` is the same model without it.
+ONE_KERNEL = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536000"
 
 LAPLACE_CALL = """
 import json, sys, time, conation, pandas
@@ -67,9 +72,6 @@ def listed(location):
     return ", ".join(f"{location[name]:.3g}" for name in sorted(location))
 
 
-LOCATIONS = "go_bias, lapse, learning_rate, pavlovian_weight, sensitivity"
-
-
 def our_fit(table, out, *flags):
     common = ["--model", "gonogo", "--no-report", "--settings", peers.PRIORS, "--out", out]
     return [CONATION, "fit", table, *common, *flags]
@@ -96,8 +98,9 @@ def sample(tool, table, given):
         command = our_fit(table, saved.parent, "--min-ess", MIN_ESS)
     else:
         saved = folder / "draws.npz"
-        command = [*peers.command(tool), table, saved, "--draws", DRAWS]
-    used = run([*command, "--seed", given.seed], given.limit, **caches_in(folder / "cache"))
+        command = [*peers.command(tool.removesuffix("-stock")), table, saved, "--draws", DRAWS]
+    flags = {"XLA_FLAGS": ONE_KERNEL if tool == "numpyro" else ""}
+    used = run([*command, "--seed", given.seed], given.limit, **caches_in(folder), **flags)
     costs = f"{used.cpu:.1f}", f"{used.wall:.1f}", f"{used.megabytes:,.0f}"
     if used.code is None and tool != "conation":
         row(tool, f"under {DRAWS / used.cpu:.1f}", *costs, "not finished", "", "")
@@ -137,14 +140,10 @@ def laplace(tables, given):
         call = last_json(run([sys.executable, "-c", LAPLACE_CALL, table, peers.PRIORS], **caches))
         command = our_fit(table, new_folder(given) / "fit", "--method", "laplace")
         ours = show_laplace("conation", checked(run(command, **caches), RESULTS_WRITTEN), call)
-        for name, flags in ("cpm", []), ("cpm, on all cores", ["--parallel"]):
-            used = run([*peers.command("cpm"), *flags, table], given.limit, **caches)
-            if used.code is None:
-                row(name, f"not finished in {used.wall:.0f}", *[""] * 5)
-                continue
-            theirs = show_laplace(name, used, last_json(used))
-            ratios = [f"{a / b:.1f}×" for a, b in zip(theirs, ours, strict=True)]
-            row("as a multiple of conation's", *ratios[:2], "", *ratios[2:], "")
+        used = run([*peers.command("cpm"), table], given.limit, **caches)
+        theirs = show_laplace("cpm", used, last_json(used))
+        ratios = [f"{a / b:.1f}×" for a, b in zip(theirs, ours, strict=True)]
+        row("cpm over conation", *ratios[:2], "", *ratios[2:], "")
 
 
 def show_laplace(name, used, call):
@@ -182,7 +181,7 @@ def arguments():
     parser.add_argument("tables", nargs="*", help="in place of simulated data")
     parser.add_argument("--part", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--subjects", nargs="+", type=int, help="in place of each part's sizes")
-    parser.add_argument("--tool", nargs="+", choices=SAMPLERS, default=SAMPLERS, help="for nuts")
+    parser.add_argument("--tool", nargs="+", choices=[*SAMPLERS, "numpyro-stock"], default=SAMPLERS)
     parser.add_argument("--limit", type=float, default=240, help="wall seconds for one fit")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: new")
     return parser.parse_args()

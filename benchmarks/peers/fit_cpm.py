@@ -1,15 +1,14 @@
 """`gonogo` by empirical Bayes in cpm-toolbox, with the trial loop and the loss compiled by Numba.
 
-python fit_cpm.py [--parallel] TABLE [TABLE ...]
+python fit_cpm.py TABLE [TABLE ...]
 
 Prints a line of JSON for each table: the fitting call's `wall` and `cpu` seconds, with reading and
 compilation left out, its `iterations`, and each parameter's group `location` on the natural scale.
 Empirical Bayes has no prior on the group, so hBayesDM's links are all that carries over.
 """
 
-import argparse
 import json
-import os
+import sys
 import time
 
 import numba
@@ -66,8 +65,8 @@ def read(path):
     )
 
 
-def fit(table, parallel=False, iterations=100):
-    """One chain, and one start for each subject, at the group's mean."""
+def fit(table, iterations=100):
+    """One chain, with one start a subject at the group's mean. `parallel=True` is slower."""
     parameters = {
         name: Value(start, lower=-6, upper=6, prior="norm", args={"mean": start, "sd": 1})
         for name, start in zip(PARAMETERS, START, strict=True)
@@ -78,7 +77,6 @@ def fit(table, parallel=False, iterations=100):
         table.groupby("ppt"),
         minimisation=loss,
         prior=True,
-        parallel=parallel,
         hessian="finite_differences",
         approx_grad=True,
         factr=1e9,
@@ -96,23 +94,14 @@ def fit(table, parallel=False, iterations=100):
     return bayes.output[0]
 
 
-def cpu_time():
-    """Of this process and its workers."""
-    return sum(os.times()[:4])
-
-
 def main():
-    parser = argparse.ArgumentParser()
-    parser.add_argument("tables", nargs="+")
-    parser.add_argument("--parallel", action="store_true", help="share subjects among the cores")
-    given = parser.parse_args()
-    for index, path in enumerate(given.tables):
+    for index, path in enumerate(sys.argv[1:]):
         table = read(path)
         if index == 0:
             fit(table[table["ppt"] == 0], iterations=1)  # Loads the compiled code.
-        wall, cpu = time.perf_counter(), cpu_time()
-        found = fit(table, given.parallel)
-        times = {"wall": time.perf_counter() - wall, "cpu": cpu_time() - cpu}
+        wall, cpu = time.perf_counter(), time.process_time()
+        found = fit(table)
+        times = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
         means = [found["hyperparameters"][name]["mean"] for name in PARAMETERS]
         location = dict(zip(PARAMETERS, natural(means, expit, np.exp), strict=True))
         result = {"table": path, **times, "iterations": len(found["lme"]), "location": location}

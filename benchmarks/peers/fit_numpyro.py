@@ -1,7 +1,5 @@
 """`gonogo` in NumPyro: non-centred, the cues side by side, subjects on the last axis, float64."""
 
-import os
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,9 +9,6 @@ import sampling
 from numpyro.infer import MCMC, NUTS, init_to_median
 
 WARM_UP = 500
-
-# Has XLA compile each scan as one kernel, as conation does. It nearly doubles the score.
-XLA_FLAGS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536000"
 
 
 def model(go, nogo, reward):
@@ -42,7 +37,6 @@ def model(go, nogo, reward):
 
 def main():
     given = sampling.arguments()
-    os.environ.setdefault("XLA_FLAGS", XLA_FLAGS)
     numpyro.set_host_device_count(sampling.CHAINS)
     numpyro.enable_x64()
     sampler = MCMC(

@@ -1,5 +1,6 @@
 """`gonogo` in PyMC, sampled by nutpie: non-centred, the cues side by side, compiled by Numba."""
 
+import numpy as np
 import nutpie
 import pymc as pm
 import pytensor
@@ -7,12 +8,9 @@ import pytensor.tensor as pt
 import sampling
 
 
-def learn(went, stayed, outcome, q_go, q_nogo, value, rate):
-    return (
-        q_go + went * rate * (outcome - q_go),
-        q_nogo + stayed * rate * (outcome - q_nogo),
-        value + rate * (outcome - value),
-    )
+def learn(taught, outcome, memory, rate):
+    """`memory` holds Q(go), Q(no-go) and V, in units of reward."""
+    return memory + taught * rate * (outcome - memory)
 
 
 def model(go, nogo, reward):
@@ -24,15 +22,17 @@ def model(go, nogo, reward):
         spread = pt.concatenate([narrow[:2], wide, narrow[2:]])
         theta = location[:, None] + spread[:, None] * z
         lapse, rate, bias, weight, sensitivity = sampling.natural(theta, pt.sigmoid, pt.exp)
-        start = pt.zeros(go.shape[1:])
+        taught = np.stack([go, nogo, np.ones_like(go)], axis=1)
+        start = pt.zeros(taught.shape[1:])
         learned = pytensor.scan(
             learn,
-            sequences=[pt.as_tensor(each[:-1]) for each in (go, nogo, reward)],
-            outputs_info=[start] * 3,
+            sequences=[pt.as_tensor(taught[:-1]), pt.as_tensor(reward[:-1])],
+            outputs_info=[start],
             non_sequences=[rate],
             return_updates=False,
         )
-        q_go, q_nogo, value = (pt.concatenate([start[None], each]) for each in learned)
+        memory = pt.concatenate([start[None], learned])
+        q_go, q_nogo, value = (memory[:, index] for index in range(3))
         drive = sensitivity * (q_go - q_nogo + weight * value) + bias
         chosen = (1 - lapse) * pt.sigmoid((go - nogo) * drive) + lapse / 2
         pm.Potential("choices", ((go + nogo) * pt.log(chosen)).sum())
