@@ -8,6 +8,7 @@ _HOMES = {
     "ConvergenceWarning": "core.errors",
     "Fit": "api.result",
     "InputError": "core.errors",
+    "demo": "studies.demo",
     "designs": "api.listing",
     "fit": "api.fit",
     "check_model": "api.contract",
@@ -21,8 +22,11 @@ _HOMES = {
     "load": "api.load",
     "models": "models.listing",
     "replay": "api.replay",
+    "reproduce": "studies.reproduce",
     "simulate": "api.simulate",
     "profile": "api.profile",
+    "recover": "studies.planning.recovery",
+    "power": "studies.planning.power",
 }
 
 __all__ = sorted(_HOMES)

@@ -30,9 +30,12 @@ def html_of(*parts, **fields):
     return render(page)["report.html"].decode()
 
 
-def test_doubts_come_before_the_answer_and_simulation_is_labelled():
-    html = html_of("Words.", doubts=["One animal."], simulated=True)
-    assert html.index("Simulated data") < html.index("One animal.") < html.index("The answer.")
+def test_an_alarm_leads_then_the_answer_and_doubts_and_simulation_is_labelled():
+    html = html_of("Words.", doubts=["One animal."], simulated=True, alarm="Stuck.")
+    places = [
+        html.index(text) for text in ("Simulated data", "Stuck.", "The answer.", "One animal.")
+    ]
+    assert places == sorted(places)
     assert "Simulated data" not in html_of("Words.")
     assert "Reasons to doubt" not in html_of("Words.")
 

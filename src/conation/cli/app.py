@@ -7,10 +7,14 @@ import typer
 
 COMMANDS: list[str] = [
     # In the order that --help shows them.
+    "demo",
     "fit",
     "replay",
     "simulate",
+    "recover",
+    "power",
     "profile",
+    "reproduce",
     "models",
     "designs",
 ]

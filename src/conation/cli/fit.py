@@ -1,6 +1,8 @@
 """`conation fit`."""
 
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import typer
 
@@ -30,10 +32,14 @@ def fit(
     settings: flags.Settings = None,
 ) -> None:
     """Estimate each person's parameters, and compare models."""
-    arguments = flags.arguments(context)
+    show_fitted(conation.fit, flags.arguments(context))
+
+
+def show_fitted(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
+    """Call a function that fits, print its result, and exit 3 if that has not `converged`."""
     # The result says so itself, first of all.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        result = conation.fit(**arguments)
+        result = function(**arguments)
     typer.echo(result)
     flags.show_destination(arguments)
     if not result.converged:

@@ -9,7 +9,7 @@ import pandas as pd
 from conation.report.doubts import doubts, failure, rivals
 from conation.report.wording import Run, Tables, counted, estimate, joined, number, span
 
-__all__ = ["answer", "doubts", "estimates", "failure", "summary"]
+__all__ = ["answer", "doubts", "estimates", "failure", "plain_text", "summary"]
 
 # The parameters, besides κ, that a study is run to measure.
 _HEADLINES = ("chi", "zeta", "c", "control", "pavlovian_weight")
@@ -47,13 +47,20 @@ def estimates(group: pd.DataFrame) -> pd.DataFrame:
 
 
 def summary(tables: Tables, run: Run) -> str:
-    """All of it as plain text, with any failure to converge first."""
+    found = answer(tables, run), tables["group"], doubts(tables, run)
+    return plain_text(failure(run), run["simulated"], *found)
+
+
+def plain_text(
+    alarm: str, simulated: bool, paragraphs: list[str], group: pd.DataFrame, cautions: list[str]
+) -> str:
+    """Findings as the terminal shows them."""
     blocks = [
-        failure(run),
-        "Simulated data." if run["simulated"] else "",
-        "\n".join(answer(tables, run)),
-        _aligned(estimates(tables["group"])),
-        "\n".join(f"Caution: {doubt}" for doubt in doubts(tables, run)),
+        alarm,
+        "Simulated data." if simulated else "",
+        "\n".join(paragraphs),
+        _aligned(estimates(group)),
+        "\n".join(f"Caution: {caution}" for caution in cautions),
     ]
     return "\n\n".join(block for block in blocks if block)
 

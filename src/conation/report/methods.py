@@ -77,7 +77,7 @@ def _models(tables: Tables, run: Run) -> Iterator[str]:
 def _population(run: Run) -> Iterator[str]:
     yield (
         "Each subject's parameters were drawn from independent normal distributions on their link "
-        "scales, whose means and standard deviations had the priors in the table below."
+        "scales, whose means and standard deviations had the priors listed with this run."
     )
     formulas = run["settings"].get("formula") or []
     if formulas := [formulas] if isinstance(formulas, str) else formulas:
