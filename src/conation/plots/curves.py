@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from conation.plots.panels import add_legend, wrapped
+from conation.plots.layout import add_legend, wrapped
 from conation.plots.style import FAINT, GREY, WIDTH, colours_for, markers_for, new_figure, styled
 
 _MARKS_ACROSS = 9

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from conation.plots.panels import add_legend, panels, wrapped
+from conation.plots.layout import add_legend, panels, wrapped
 from conation.plots.style import BLUE, FAINT, GREY, INK, SKY, VERMILION, new_figure, styled
 
 MOST_SUBJECTS = 150
