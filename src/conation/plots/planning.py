@@ -1,0 +1,136 @@
+"""Figures for planning a study. Each takes the rows of a table from `recover` or `power`."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from conation.plots.style import BLUE, COLOURS, GREY, INK, MARKERS, WIDTH, new_figure, styled
+
+_COLUMNS = 3
+_MOST_LABELLED = 12
+
+
+@styled()
+def recovery_figure(examples: pd.DataFrame, recovery: pd.DataFrame) -> Figure:
+    """Estimates against the truth, for one design and model."""
+    rows = -(-len(recovery) // _COLUMNS)
+    figure = new_figure(height=0.3 + 2.2 * rows)
+    for place, found in enumerate(recovery.itertuples(), 1):
+        axes = figure.add_subplot(rows, _COLUMNS, place)
+        true, mean, lower, upper = (
+            examples.loc[examples["parameter"] == found.parameter, name]
+            for name in ("true", "mean", "lower", "upper")
+        )
+        axes.vlines(true, lower, upper, color=BLUE, alpha=0.15, linewidth=0.8)
+        axes.plot(true, mean, "o", color=BLUE, markersize=2.2)
+        axes.axline((true.mean(), true.mean()), slope=1, color=GREY, linewidth=0.8)
+        axes.set_title(found.parameter, fontsize=9)
+        note = "" if np.isnan(found.correlation) else f"r = {found.correlation:.2f}\n"
+        axes.text(
+            0.04, 0.98, f"{note}covers {found.coverage:.0%}", transform=axes.transAxes, va="top"
+        )
+    figure.supxlabel("True value (simulated)", fontsize=9)
+    figure.supylabel("Estimate", fontsize=9)
+    return figure
+
+
+@styled()
+def trade_off_figure(trade_offs: pd.DataFrame) -> Figure:
+    """The correlations between errors, for one design and model."""
+    matrix = trade_offs.pivot(index="other", columns="parameter", values="correlation")
+    side = 2.2 + 0.45 * min(len(matrix), _MOST_LABELLED)
+    figure = new_figure(side + 0.4, side - 0.4)
+    _matrix(figure.add_subplot(), matrix, "RdBu_r", -1, "{:.2f}")
+    return figure
+
+
+@styled()
+def confusion_figure(confusion: pd.DataFrame) -> Figure:
+    """Which model wins, in whole studies and in individuals, for one design."""
+    names = confusion["model"].unique()
+    figure = new_figure(height=min(2.2 + 0.4 * len(names), 4.6))
+    panels = {"share": "Whole studies", "individuals": "Individuals"}
+    for axes, (column, title) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        matrix = confusion.pivot(index="model", columns="fitted", values=column).loc[names, names]
+        _matrix(axes, matrix, "Blues", 0, "{:.0%}")
+        axes.set(title=title, xlabel="Best-fitting model", ylabel="True model")
+        axes.label_outer()
+    return figure
+
+
+@styled()
+def power_figure(power: pd.DataFrame, target: float) -> Figure:
+    """Power against the number of subjects, with a line for each design and length."""
+    figure = new_figure()
+    axes = figure.add_subplot()
+    for (label, rows), colour, marker in zip(_series(power), cycle(COLOURS), cycle(MARKERS)):
+        errors = [rows["power"] - rows["lower"], rows["upper"] - rows["power"]]
+        axes.errorbar(
+            rows["subjects"],
+            rows["power"],
+            errors,
+            color=colour,
+            marker=marker,
+            label=label,
+            elinewidth=0.8,
+            capsize=2,
+            clip_on=False,
+        )
+    for level, dashes in (target, "--"), (0.05, ":"):
+        axes.axhline(level, color=GREY, linestyle=dashes, linewidth=0.8)
+    axes.set(xlabel="Subjects in all", ylabel="Power (simulated)", ylim=(0, 1))
+    if power["subjects"].nunique() <= _MOST_LABELLED:
+        axes.set_xticks(power["subjects"].unique())
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+@styled()
+def reliability_figure(reliability: pd.DataFrame) -> Figure:
+    """Each parameter's test-retest correlation, with a mark for each design and length."""
+    names, series = pd.Index(reliability["parameter"].unique()), _series(reliability)
+    figure = new_figure(WIDTH, 0.9 + len(names) * min(0.2 + 0.08 * len(series), 0.8))
+    axes = figure.add_subplot()
+    for place, ((label, rows), colour, marker) in enumerate(
+        zip(series, cycle(COLOURS), cycle(MARKERS))
+    ):
+        heights = names.get_indexer(rows["parameter"]) + 0.6 * ((place + 0.5) / len(series) - 0.5)
+        errors = 1.96 * rows["se"].fillna(0)
+        axes.errorbar(
+            rows["reliability"], heights, xerr=errors, fmt=marker, color=colour, label=label
+        )
+    axes.set_yticks(range(len(names)), names)
+    axes.set(
+        xlabel="Test-retest correlation (simulated)",
+        xlim=(min(0, reliability["reliability"].min() - 0.05), 1.02),
+        ylim=(len(names) - 0.5, -0.5),
+    )
+    axes.grid(axis="x")
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def _series(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    groups = table.groupby(["design", "trials"], sort=False)
+    # Matplotlib leaves a label that starts with an underscore out of the legend.
+    return [(f"{trials} trials, {design}", rows) for (design, trials), rows in groups]
+
+
+def _matrix(axes: Axes, matrix: pd.DataFrame, colours: str, lowest: float, form: str) -> None:
+    axes.imshow(matrix.to_numpy(float), cmap=colours, vmin=lowest, vmax=1)
+    axes.set_xticks(
+        range(matrix.shape[1]), matrix.columns, rotation=30, ha="right", rotation_mode="anchor"
+    )
+    axes.set_yticks(range(len(matrix)), matrix.index)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    for (row, column), value in np.ndenumerate(matrix.to_numpy(float)):
+        if np.isfinite(value) and len(matrix) <= _MOST_LABELLED:
+            colour = "white" if abs(value) > 0.6 else INK
+            text = form.format(value).replace("-", "−")
+            axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=8)

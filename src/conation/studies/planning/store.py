@@ -1,0 +1,43 @@
+"""Finished replicates on disk, so that a run can resume: replicates/KEY/INDEX.json."""
+
+import hashlib
+import json
+import uuid
+from importlib.metadata import version
+from pathlib import Path
+
+from conation.api.arguments import FilePath
+from conation.studies.planning.questions import Question, Replicate
+from conation.studies.planning.study import Study
+
+FOLDER = "replicates"
+_PACKAGES = ("conation", "blackjax", "jax", "numpy")
+
+
+class Store:
+    """One study's replicates for one question. The key is a hash of all that bears on them, so
+    changed settings look in another folder."""
+
+    def __init__(self, out: FilePath, study: Study, question: Question) -> None:
+        settings = repr([[version(name) for name in _PACKAGES], study.settings, question])
+        key = hashlib.sha256(settings.encode()).hexdigest()[:24]
+        self.folder = Path(out).expanduser() / FOLDER / key
+
+    def read(self, index: int) -> Replicate | None:
+        """None if it is not there, or if a power cut left it incomplete."""
+        try:
+            return Replicate(**json.loads(self._path(index).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+
+    def write(self, index: int, replicate: Replicate) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        partial = self.folder / f".{uuid.uuid4().hex}"
+        try:
+            partial.write_text(json.dumps(replicate._asdict()), encoding="utf-8")
+            partial.replace(self._path(index))
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _path(self, index: int) -> Path:
+        return self.folder / f"{index + 1}.json"
