@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
-from conation.studies import huys2009
+from conation.studies.huys2009 import consequences, notions, supplement, transfer
 
 
 def values(table, query, column="value"):
@@ -13,7 +13,7 @@ def values(table, query, column="value"):
 
 
 def test_figure_1_orders_environments_as_the_caption_does():
-    measured = huys2009.figure_1().groupby("environment").first()
+    measured = notions.figure_1().groupby("environment").first()
     assert measured.entropy["few outcomes"] < measured.entropy["many outcomes"]
     assert measured.entropy["one outcome"] == pytest.approx(measured.entropy["every outcome"])
     fraction = measured.achievable_outcomes
@@ -23,14 +23,14 @@ def test_figure_1_orders_environments_as_the_caption_does():
 
 
 def test_figure_2_only_generalisation_reaches_a_new_environment():
-    new = huys2009.figure_2().query("environment == 'new'")
+    new = notions.figure_2().query("environment == 'new'")
     mean = (new.chi * new.probability).groupby(new.generalisation).sum()
     assert mean["none"] == pytest.approx(0.5)
     assert mean["full"] < 0.2
 
 
 def test_figure_3():
-    table = huys2009.figure_3()
+    table = consequences.figure_3()
     published = {
         "panel == 'A' and control == 'high'": [0.007, 0.392, 0.007, 0.588, 0.007],
         "panel == 'A' and control == 'low'": [0.122, 0.254, 0.122, 0.381, 0.122],
@@ -44,14 +44,14 @@ def test_figure_3():
 
 
 def test_figure_4_only_underestimating_control_costs_reward():
-    reward = huys2009.figure_4().set_index(["prior", "world"]).reward
+    reward = consequences.figure_4().set_index(["prior", "world"]).reward
     assert reward["high", "high"] > reward["medium", "high"] > reward["low", "high"] + 0.05
     assert reward["high", "medium"] >= reward["medium", "medium"] > reward["low", "medium"] + 0.02
     assert min(reward["high", "low"], reward["medium", "low"]) >= reward["low", "low"] - 0.01
 
 
 def test_figure_5_too_much_assumed_control_drives_choice_from_the_best_action():
-    shares = values(huys2009.figure_5(), "action == 1", "share").reshape(5, 4)
+    shares = values(consequences.figure_5(), "action == 1", "share").reshape(5, 4)
     published = np.array(
         [
             [0.48, 0.69, 0.98, 1],
@@ -69,7 +69,7 @@ def test_figure_5_too_much_assumed_control_drives_choice_from_the_best_action():
 
 
 def test_figure_6():
-    table = huys2009.figure_6().query("action == outcome")
+    table = consequences.figure_6().query("action == outcome")
 
     def diagonal(panel, sigma):
         return values(table, f"panel == '{panel}' and sigma == {sigma}", "probability")
@@ -82,7 +82,7 @@ def test_figure_6():
 
 @pytest.fixture(scope="module")
 def figure_8():
-    return huys2009.figure_8()
+    return transfer.figure_8()
 
 
 def test_figure_8_with_the_articles_rule(figure_8):
@@ -108,7 +108,7 @@ def test_figure_8_deficit_is_mostly_gone_under_full_bayes(figure_8):
 
 
 def test_control_is_recovered_from_observations():
-    table = huys2009.recovery()
+    table = supplement.recovery()
     explained = table.groupby("parameter").apply(lambda rows: rows.true.corr(rows.estimate) ** 2)
     assert set(explained.index) == {"log10_zeta", "c", "size", "chi"}
     assert explained.min() > 0.8
@@ -116,10 +116,10 @@ def test_control_is_recovered_from_observations():
 
 
 def test_exploration_goes_deeper_as_the_assumed_size_grows():
-    tried = huys2009.exploration_depth().tried
+    tried = supplement.exploration_depth().tried
     assert tried.is_monotonic_increasing
     assert tried.iloc[-1] > tried.iloc[0] + 0.5
 
 
 def test_a_seed_repeats():
-    assert_frame_equal(huys2009.recovery(3, repeats=5), huys2009.recovery(3, repeats=5))
+    assert_frame_equal(supplement.recovery(3, repeats=5), supplement.recovery(3, repeats=5))

@@ -14,7 +14,7 @@ from conation.core.model import Event, Learner, Signals, Situation, Values, opti
 from conation.core.parameters import LEARNING_RATE, LOGIT, Array, Parameter, Prior
 from conation.core.schedule import Truth
 from conation.core.trials import NOTHING, Trials
-from conation.wanting.states import States, read_states
+from conation.wanting.states import MOST_KAPPAS, States, read_states
 
 _DISCOUNT = Parameter(
     "discount",
@@ -232,6 +232,12 @@ class Lookahead(_Modulated):
     """The model-based rival: learned transitions, searched to the end with revalued rewards."""
 
     retasting: bool = option(False, "revalue an outcome only once it is tasted in the new state")
+
+    def configure(self, trials: Trials, named: Collection[str]) -> Self:
+        """Outcomes that share a κ are still tasted one by one, and each is a goal of its own."""
+        learner, outcomes = super().configure(trials, named), len(trials.layout.outcomes) - 1
+        apart = "outcome" in trials.columns and 1 < outcomes <= MOST_KAPPAS
+        return replace(learner, outcomes=outcomes) if apart else learner
 
     def init(self, values: Values, situation: Situation) -> Map:  # type: ignore[override]
         cues = len(situation.cue) if self.serial else 0

@@ -3,7 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from conation.control import OutcomesPrior, Prior, RewardsPrior, SetSizePrior, q_values
+from conation.control import (
+    OutcomesPrior,
+    Prior,
+    RewardsPrior,
+    SetSizePrior,
+    achievable_rewards,
+    q_values,
+)
 from conation.studies.huys2009.observations import (
     Array,
     environments,
@@ -13,8 +20,14 @@ from conation.studies.huys2009.observations import (
     stacked,
 )
 
-# The rewards of Eq. 2.
+# The environment of Eq. 2, and its rewards.
+_WORLD = np.array([[0.8, 0.05, 0.05, 0.05, 0.05], *np.full((4, 5), 0.2)])
 _REWARDS = np.array([0.3, 0, 0, 0, 0.7])
+
+
+def equation_2() -> pd.DataFrame:
+    """The `chi` of the article's example environment."""
+    return pd.DataFrame({"chi": [achievable_rewards(_WORLD, _REWARDS)]})
 
 
 def figure_3() -> pd.DataFrame:
@@ -69,8 +82,7 @@ def figure_5(seed: int = 0, repeats: int = 2000) -> pd.DataFrame:
     For sizes 2 to 4, action 1's share is up to about 0.1 below the article's.
     """
     random, sizes, observations = np.random.default_rng(seed), numbered(5), [10, 20, 50, 200]
-    worlds = np.full((repeats, 5, 5), 0.2)
-    worlds[:, 0] = [0.8, 0.05, 0.05, 0.05, 0.05]
+    worlds = np.tile(_WORLD, (repeats, 1, 1))
     counts = [observe(worlds, number, random) for number in observations]
     q = np.array(
         [[q_values(OutcomesPrior(size, 0.8), n, _REWARDS, 2) for n in counts] for size in sizes]
