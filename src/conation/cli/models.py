@@ -20,7 +20,7 @@ _FOOTNOTE = (
 
 def models(name: Name = None) -> None:
     """List the models, with their parameters and options."""
-    table = conation.models(name)  # type: ignore[operator]
+    table = conation.models(name)
     for (model, explains, about), rows in table.groupby(["model", "explains", "about"], sort=False):
         typer.echo(f"{model} (explains {explains}){': ' * bool(about)}{about}")
         for row in rows.itertuples():

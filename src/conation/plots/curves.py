@@ -79,7 +79,7 @@ def side_by_side(
 
 
 def _label_points(axes: Axes, labels: pd.Index, slanted: bool) -> None:
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axes.set_xticks(range(len(labels)), [wrapped(label, 24) for label in labels], **slant)
     axes.set_xlim(-0.5, len(labels) - 0.5)
 
@@ -94,5 +94,5 @@ def _mark_stretches(
             axes.axvspan(start, stop, color=FAINT, alpha=0.45, lw=0)
         if named:
             text = name if len(name) <= 1.3 * room * (stop - start) / whole else str(index + 1)
-            place = {"ha": "center", "va": "bottom", "transform": axes.get_xaxis_transform()}
+            place: Any = {"ha": "center", "va": "bottom", "transform": axes.get_xaxis_transform()}
             axes.text((start + stop) / 2, 1.01, text, color=GREY, size=7.5, **place)

@@ -32,7 +32,7 @@ def fit_page(tables: Tables, run: Run) -> Page:
     """Figures are of the best model, and tables of every one."""
     best, facts = next(iter(run["models"].items()))
     own = {name: table[table["model"] == best] for name, table in tables.items()}
-    sections = {
+    sections: dict[str, list[Part]] = {
         "Estimates": _estimates(tables, own, best),
         "Comparison": _comparison(tables) if len(run["models"]) > 1 else [],
         "Predictive checks": _checks(tables["checks"], best, facts["observes"] == "action"),

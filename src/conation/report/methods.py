@@ -111,6 +111,11 @@ def _inference(run: Run) -> Iterator[str]:
             f"a bulk effective sample size (ESS) of {run['settings']['min_ess']:,} and an R-hat of "
             f"1.01 or less (Vehtari et al. 2021) for every quantity: {reached}."
         )
+        if mixed := [name for name, facts in fits.items() if facts["mixture"]]:
+            yield (
+                f"For {joined(mixed)}, NUTS alternated with importance-resampling moves, which let "
+                "subjects pass between modes."
+            )
     if failed := [name for name, facts in fits.items() if not facts["converged"]]:
         yield f"The fit of {joined(failed)} did not converge."
     yield "We report posterior means and central 95% intervals."

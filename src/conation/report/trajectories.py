@@ -38,7 +38,12 @@ def trajectories(trials: pd.DataFrame, model: str, facts: Run) -> Gallery:
     chooses = facts["observes"] == "action"
     measure, series = _choices(rows) if chooses else _responses(rows, facts)
     colours = dict(zip((each.label for each in series), COLOURS, strict=False))
-    if chooses and "control_belief" in rows and rows["control_belief"].notna().any():
+    # Signals follow the `model` column. One that comes before it is from the input.
+    if (
+        chooses
+        and "control_belief" in rows.loc[:, "model":]
+        and rows["control_belief"].notna().any()
+    ):
         series.append(_Series(_BELIEF, None, rows["control_belief"].to_numpy(float)))
         colours[_BELIEF] = BLACK
     bins = 20 if len(names) <= 100 else 12
