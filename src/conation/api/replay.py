@@ -17,9 +17,11 @@ from conation.api.arguments import (
 from conation.api.signals import is_simulated, with_signals
 from conation.core import loop
 from conation.core.lanes import lay_out
+from conation.core.model import Model
 from conation.core.parameters import by_parameter, check_names
 from conation.core.progress import log
 from conation.core.record import pack_record
+from conation.core.trials import Trials
 from conation.files.parameter_table import ParameterTable
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
@@ -60,32 +62,47 @@ def replay(
     models = [each.configure(trials, [*fixed, *stated.names(each.name)]) for each in models]
     everything = [parameter for each in models for parameter in each.parameters(trials)]
     check_names(fixed, everything, "--set")
-    check_names(
-        [name for each in models for name in stated.names(each.name)], everything, stated.source
-    )
-    signals = {}
     for each in models:
-        own = each.parameters(trials)
-        values = stated.values(each.name, own)
-        values |= {
-            p.name: np.full(len(trials.subjects), p.checked(value, "--set"))
-            for p in own
-            if (value := by_parameter(fixed, own).get(p.name)) is not None
-        }
-        defaults = {p.name: p.default for p in own if p.name not in values}
-        if defaults:
-            log.info(
-                f"{each.name} takes the defaults "
-                + ", ".join(f"{k} = {v:g}" for k, v in defaults.items())
-                + "."
-            )
-        lanes = lay_out(trials, each.learner.scope)
-        cells = loop.replay(
-            each, loop.Setting(defaults | values, {}), pack_record(each, trials, lanes)
-        )
-        signals[each.name] = {name: lanes.unpack(signal) for name, signal in cells.items()}
+        check_names(stated.names(each.name, everything), everything, stated.source)
+    signals = {
+        each.name: Replayer(each, trials).signals(_values(each, trials, stated, fixed))
+        for each in models
+    }
     result = with_signals(trials, signals)
     if out is not None:
         run = run_record("replay", given, models) | {"simulated": is_simulated(trials)}
         write_results(out, {"trials": result}, run, inputs=inputs)
     return result
+
+
+class Replayer:
+    """A model bound to a table, with any planning done once."""
+
+    def __init__(self, model: Model, trials: Trials) -> None:
+        self.model, self.lanes = model, lay_out(trials, model.learner.scope)
+        self.record = pack_record(model, trials, self.lanes)
+
+    def signals(self, values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """From (subjects,) for each parameter to one entry a row, in time order."""
+        cells = loop.replay(self.model, loop.Setting(dict(values), {}), self.record)
+        return {name: self.lanes.unpack(signal) for name, signal in cells.items()}
+
+
+def _values(
+    model: Model, trials: Trials, stated: ParameterTable, fixed: dict[str, float]
+) -> dict[str, np.ndarray]:
+    """All are (subjects,), so that which of them the user gave does not change compiled code."""
+    parameters = model.parameters(trials)
+    given = by_parameter(fixed, parameters)
+    values: dict[str, Any] = stated.values(
+        model.name, [p for p in parameters if p.name not in given]
+    )
+    values |= {p.name: p.checked(given[p.name], "--set") for p in parameters if p.name in given}
+    defaults = {p.name: p.default for p in parameters if p.name not in values}
+    if defaults:
+        listed = ", ".join(f"{name} = {value:g}" for name, value in defaults.items())
+        log.info(f"{model.name} takes the defaults {listed}.")
+    return {
+        name: np.full(len(trials.subjects), value, float)
+        for name, value in (defaults | values).items()
+    }

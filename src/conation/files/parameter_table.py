@@ -11,6 +11,8 @@ from conation.files.formats import folded
 from conation.files.tables import SUBJECT_HEADERS, Table, TableSource, read_table
 
 _NOT_PARAMETERS = ("model", "group", "log_likelihood")
+_SLOPE = r"[^\[:]*(\[[^\]]*\])?:"
+"""As in `kappa[sated:food]:dose`: a colon outside the brackets."""
 
 
 class ParameterTable:
@@ -24,15 +26,16 @@ class ParameterTable:
         self._subjects = subjects
         self.source = "" if self._table is None else self._table.source
 
-    def names(self, model: str) -> list[str]:
-        return list(self._columns(model))
+    def names(self, model: str, parameters: Sequence[Parameter] = ()) -> list[str]:
+        """Spelled as in `parameters`, where only letter case differs."""
+        return list(self._columns(model, parameters))
 
     def values(self, model: str, parameters: list[Parameter]) -> dict[str, np.ndarray]:
         """(subjects,) for each of the parameters that the table gives."""
-        columns = by_parameter(self._columns(model), parameters)
+        columns = by_parameter(self._columns(model, parameters), parameters)
         return {p.name: self._read(p, *columns[p.name]) for p in parameters if p.name in columns}
 
-    def _columns(self, model: str) -> dict[str, tuple[Table, str]]:
+    def _columns(self, model: str, parameters: Sequence[Parameter]) -> dict[str, tuple[Table, str]]:
         """For each name, the rows that hold it and the header to read."""
         table = self._table
         if table is None:
@@ -41,17 +44,24 @@ class ParameterTable:
             models = table.labels(header)
             if model not in models:
                 raise InputError(
-                    f"{table.source} has rows for {listing(models.unique())}, but none for {model}. To use them all the same, remove its model column."
+                    f"{table.source} has rows for {listing(models.unique())}, but none for "
+                    f"{model}. To use them all the same, remove its model column."
                 )
             table = table.take(np.flatnonzero(models == model))
         if (header := table.find("parameter")) and (mean := table.find("mean")):
             names = table.labels(header)
+            table.refuse(
+                np.asarray(names.categories.str.match(_SLOPE))[names.codes],
+                header,
+                "That is a slope within subjects, and a replay takes one value a subject. The "
+                "fit's own trials.csv has the signals.",
+            )
             return {
                 name: (table.take(np.flatnonzero(names == name)), mean) for name in names.unique()
             }
         skipped = (*_NOT_PARAMETERS, *map(folded, SUBJECT_HEADERS))
         return {
-            _spelled(header): (table, header)
+            _spelled(header, parameters): (table, header)
             for header in table.frame
             if folded(header) not in skipped
         }
@@ -66,7 +76,8 @@ class ParameterTable:
         if (rows < 0).any() and not optional:
             raise InputError(
                 f"{table.source} has no {parameter.name} for these subjects: "
-                f"{listing(np.array(self._subjects)[rows < 0])}. Ids must be typed alike in both tables."
+                f"{listing(np.array(self._subjects)[rows < 0])}. "
+                "Ids must be typed alike in both tables."
             )
         numbers = table.numbers(header)
         used = np.isin(np.arange(len(table)), rows)
@@ -78,7 +89,9 @@ class ParameterTable:
         return np.where(rows < 0, parameter.default, numbers[rows])
 
 
-def _spelled(header: str) -> str:
+def _spelled(header: str, parameters: Sequence[Parameter]) -> str:
     """Letter case is free in a parameter's name, but states and outcomes are kept as typed."""
     family, bracket, rest = header.strip().partition("[")
-    return folded(family) + bracket + rest
+    families = [parameter.family for parameter in parameters]
+    alike = (known for known in families if folded(known) == folded(family))
+    return (family if family in families else next(alike, folded(family))) + bracket + rest

@@ -118,6 +118,7 @@ def _columns(
         data = {
             str(name): _complete(str(name), trials, column, acts)
             for name in formula.required_variables
+            if name.Role.CALLABLE not in name.roles
         }
         matrix = _matrix(formula, pd.DataFrame(data, index=range(acts.sum())), trials.subject[acts])
         names, values = list(matrix.columns), matrix.to_numpy(float)
@@ -158,7 +159,9 @@ def _matrix(formula: Any, data: pd.DataFrame, subject: np.ndarray) -> pd.DataFra
 
     def evaluated(terms: Iterable[Term]) -> Any:
         with np.errstate(all="ignore"):
-            return SimpleFormula(terms).get_model_matrix(data, context={}, na_action="ignore")
+            return SimpleFormula(terms).get_model_matrix(
+                data, context={"sqrt": np.sqrt}, na_action="ignore"
+            )
 
     crossed = {frozenset(f for f in term.factors if f.expr != "1") for term in formula}
     shifted = {}

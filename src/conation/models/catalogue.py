@@ -1,7 +1,5 @@
 """The built-in models by name, and users' own by `path/to/file.py:name`."""
 
-import runpy
-import traceback
 from pathlib import Path
 
 from conation.control.belief import RewardsLearner
@@ -10,6 +8,7 @@ from conation.core.errors import InputError, unknown
 from conation.core.model import Model
 from conation.models.gonogo import Arbitration, GoNogo, GoOrNot
 from conation.models.motivated import MotivatedControl
+from conation.models.own import model_from_file, watched
 from conation.models.q_learning import QLearning
 from conation.models.responses import Sensitive, Softmax, Vigour
 from conation.wanting.learner import AdditiveSalience, Cached, Lookahead, Salience
@@ -120,29 +119,14 @@ MODELS = {model.name: model for model in _BUILT_IN}
 def find_model(name: str | Model) -> Model:
     """A built-in model, or the `Model` called `name` in `path/to/file.py:name`."""
     if isinstance(name, Model):
-        return name
+        return watched(name)
+    if not isinstance(name, str):
+        raise InputError(f"{name!r} is not a model. Give a name, path/to/file.py:NAME, or a Model.")
     file, _, variable = name.rpartition(":")
     if file.endswith(".py"):
-        return _from_file(Path(file), variable)
+        return watched(model_from_file(Path(file), variable))
     if name.endswith(".py"):
         raise InputError(f"Say which model in {name} to use, as {name}:NAME.")
     if name.strip().casefold() not in MODELS:
         raise unknown("model", name, MODELS)
     return MODELS[name.strip().casefold()]
-
-
-def _from_file(path: Path, variable: str) -> Model:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Give your model as path/to/file.py:NAME.")
-    try:
-        defined = runpy.run_path(str(path))
-    except Exception as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        line = f", line {frames[-1].lineno}" if frames else ""
-        raise InputError(
-            f"{path}{line}: {type(error).__name__}: {error}. Correct the file."
-        ) from error
-    models = {key: value for key, value in defined.items() if isinstance(value, Model)}
-    if variable not in models:
-        raise unknown("model", variable, models, str(path))
-    return models[variable]

@@ -173,8 +173,13 @@ class Arbitration(_GoLearner):
                 f"{trials.place(int((wins & loses).argmax()))}: this cue brings both wins and "
                 "losses, but arbitration needs each cue to bring one or the other. Use gonogo."
             )
+        # The worths that subjects know decide; failing those, the cue's own outcomes, and then
+        # the outcomes that it brings to others.
+        worths = trials.layout.worths
+        known = ((worths > 0).any(axis=1) * 1.0 - (worths < 0).any(axis=1))[trials.menu]
         usually = np.bincount(trials.stimulus, trials.reward)[trials.stimulus] < 0
-        return {"sign": np.where(loses | (usually & ~wins), -1.0, 1.0)}
+        seen = np.where(loses | (usually & ~wins), -1.0, 1.0)
+        return {"sign": np.where(known != 0, known, seen)}
 
     def init(self, values: Values, situation: Situation) -> Tally:
         nothing = jnp.zeros((3, len(self.stimuli), 1))

@@ -21,7 +21,7 @@ class MotivatedControl(Learner):
     pavlovian_weight · (1 − E[χ]) · wanting to the log odds of going."""
 
     scope = "subject"
-    plans = True
+    plans = "row"
     control: RewardsLearner = RewardsLearner()  # noqa: RUF009
     salience: Salience = Salience()  # noqa: RUF009
     go: tuple[bool, ...] = ()
@@ -56,6 +56,9 @@ class MotivatedControl(Learner):
 
     def plan(self, history: History) -> Any:
         return self.control.plan(history)
+
+    def review(self, history: History) -> Any:
+        return self.control.review(history)
 
     def init(self, values: Values, situation: Situation) -> Any:
         return self.control.init(values, situation), self.salience.init(values, situation)

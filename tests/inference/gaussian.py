@@ -1,0 +1,123 @@
+"""A model whose posterior is known: each response is the subject's level plus noise of SD 1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+from scipy.stats import norm
+
+from conation import IDENTITY, Learner, Model, Normal, Parameter, Prior, Response
+
+SUBJECTS, ROWS = 24, 8
+LOCATION, SPREAD = Prior(1.0, 2.0), Prior(0.0, 1.5)
+
+
+@dataclass(frozen=True)
+class Levels(Learner):
+    """The mean is the sum of the parameters in `used`. Those in `idle` do nothing."""
+
+    used: tuple = ("level",)
+    idle: tuple = ()
+
+    def parameters(self, trials):
+        return [Parameter(name, IDENTITY, 0.0, LOCATION, SPREAD) for name in self.used + self.idle]
+
+    def evaluate(self, values, memory, situation):
+        return {"sum": sum(values[name] for name in self.used)}
+
+
+class Noisy(Response):
+    observes = "response"
+
+    def distribution(self, values, signals, situation):
+        return Normal(signals["sum"], 1.0)
+
+
+GAUSSIAN = Model("gaussian", Levels(), Noisy())
+
+
+def study(seed=0, spread=0.7, subjects=SUBJECTS):
+    """Simulated, with no effect of any covariate."""
+    rng = np.random.default_rng(seed)
+    person, trial = np.divmod(np.arange(subjects * ROWS), ROWS)
+    level = rng.normal(0.5, spread, subjects)
+    return pd.DataFrame(
+        {
+            "subject": [f"s{number:02}" for number in person],
+            "trial": trial,
+            "reward": 0,
+            "response": level[person] + rng.standard_normal(len(person)),
+            "diagnosis": np.array(["control", "depressed", "manic"])[person % 3],
+            "sensitised": person % 2,
+            "age": rng.uniform(20, 60, subjects)[person],
+            "drug": trial % 2,
+            "dose": rng.uniform(0, 3, len(person)),
+        }
+    )
+
+
+class Exact:
+    """By quadrature over the group's location and spread, the first two axes of each array."""
+
+    def __init__(self, rows):
+        grouped = rows.groupby("subject")["response"]
+        self.n, self.average = grouped.count().to_numpy(), grouped.mean().to_numpy()
+        self.scatter = grouped.var(ddof=0).to_numpy() * self.n
+        self.location = np.linspace(-5, 7, 481)[:, None, None]
+        self.spread = np.linspace(0.005, 5.995, 600)[:, None]
+        self.each = self.evidence(self.location, self.spread)
+        self.log_posterior = self.each.sum(axis=-1, keepdims=True)
+        self.log_posterior += norm.logpdf(self.location, LOCATION.centre, LOCATION.scale)
+        self.log_posterior += norm.logpdf(self.spread, 0, SPREAD.scale)
+        self.log_posterior -= logsumexp(self.log_posterior)
+
+    def evidence(self, location, spread):
+        within = -(self.scatter + (self.n - 1) * np.log(2 * np.pi) + np.log(self.n)) / 2
+        return within + norm.logpdf(self.average, location, np.sqrt(spread**2 + 1 / self.n))
+
+    def expected(self, values):
+        return (np.exp(self.log_posterior) * values).sum(axis=(0, 1))
+
+    def moments(self, values, variance=0.0):
+        mean = self.expected(values)
+        return mean, np.sqrt(self.expected(values**2 + variance) - mean**2)
+
+    def group(self):
+        """Means and SDs of the location and the spread."""
+        return np.hstack([self.moments(self.location), self.moments(self.spread)])
+
+    def subjects(self):
+        variance = 1 / (self.n + self.spread**-2)
+        mean = variance * (self.n * self.average + self.location / self.spread**2)
+        return self.moments(mean, variance)
+
+    def held_out(self):
+        return -logsumexp(self.log_posterior - self.each, axis=(0, 1))
+
+
+def regression(rows, fixed, scales, random, spreads):
+    """The exact posterior mean and SD of a mixed model's coefficients, the intercept first.
+
+    `fixed` and `random` are (rows, columns). `scales` are the SDs of the coefficients' priors, and
+    `spreads` the scales of the half-normal priors on the random effects.
+    """
+    centre, prior = np.eye(len(scales))[0] * LOCATION.centre, np.diag(np.power(scales, -2.0))
+    x = fixed.reshape(len(rows) // ROWS, ROWS, -1)
+    y = (rows["response"].to_numpy() - fixed @ centre).reshape(-1, ROWS, 1)
+    z = random.reshape(len(x), ROWS, -1)
+    found = []
+    for point in np.ndindex(*[30] * len(spreads)):
+        relative = (np.array(point) + 0.5) / 20
+        covariance = np.eye(ROWS) + z * (relative * spreads) ** 2 @ z.mT
+        inverse = np.linalg.inv(covariance)
+        precision = prior + (x.mT @ inverse @ x).sum(axis=0)
+        linear = (x.mT @ inverse @ y).sum(axis=0)[:, 0]
+        mean = np.linalg.solve(precision, linear)
+        deviance = np.linalg.slogdet(covariance)[1].sum() + np.linalg.slogdet(precision)[1]
+        deviance += (y.mT @ inverse @ y).sum() - mean @ linear + (relative**2).sum()
+        found.append((-deviance / 2, mean, np.diag(np.linalg.inv(precision))))
+    heights, means, variances = map(np.array, zip(*found, strict=True))
+    weights = np.exp(heights - logsumexp(heights))
+    mean = weights @ means
+    return centre + mean, np.sqrt(weights @ (variances + means**2) - mean**2)

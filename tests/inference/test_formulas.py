@@ -1,0 +1,169 @@
+import numpy as np
+import pandas as pd
+import pytest
+from inference.gaussian import GAUSSIAN, LOCATION, ROWS, SPREAD, regression, study
+
+import conation
+from conation import InputError
+from conation.tasks import parse_design
+
+
+def terms(rows, formula, method="laplace", **settings):
+    fit = conation.fit(rows, GAUSSIAN, formula=formula, method=method, **settings)
+    return fit.group.set_index("term")
+
+
+def assert_matches(found, mean, sd):
+    found = found[~found.index.str.startswith("spread")]
+    assert (abs(found["mean"] - mean) < 0.2 * sd).all()
+    np.testing.assert_allclose(found["sd"], sd, rtol=0.15)
+
+
+@pytest.fixture(scope="module")
+def rows():
+    rows = study()
+    effects = "0.05 * age + (diagnosis == 'manic') + drug * (0.8 + 1.5 * sensitised)"
+    return rows.assign(response=rows["response"] + rows.eval(effects, engine="python"))
+
+
+@pytest.mark.parametrize("method", ["nuts", "laplace"])
+def test_between_subjects(rows, method):
+    found = terms(rows, "level ~ diagnosis + age", method)
+    assert list(found.index) == [
+        "location", "diagnosis[T.depressed]", "diagnosis[T.manic]", "age", "spread",
+    ]  # fmt: skip
+    columns = np.column_stack(
+        [rows["diagnosis"] == "depressed", rows["diagnosis"] == "manic", rows["age"]]
+    )
+    ones = np.ones((len(rows), 1))
+    scales = LOCATION.scale / np.array([1, 1, 1, 2 * rows["age"].std(ddof=0)])
+    fixed = np.hstack([ones, columns - columns.mean(axis=0)])
+    assert_matches(found, *regression(rows, fixed, scales, ones, [SPREAD.scale]))
+
+
+@pytest.mark.parametrize("method", ["nuts", "laplace"])
+def test_an_interaction_within_and_between_subjects(rows, method):
+    found = terms(rows, "level ~ drug * sensitised", method)
+    assert list(found.index) == [
+        "location",
+        "sensitised",
+        "drug",
+        "drug:sensitised",
+        "spread",
+        "spread:drug",
+    ]
+    ones, drug, sensitised = np.ones(len(rows)), rows["drug"], rows["sensitised"]
+    fixed = np.column_stack([ones, sensitised - 0.5, drug, drug * sensitised])
+    exact = regression(
+        rows, fixed, [LOCATION.scale] * 4, np.column_stack([ones, drug]), [SPREAD.scale] * 2
+    )
+    assert_matches(found, *exact)
+    for term, truth in ("drug", 0.8), ("drug:sensitised", 1.5):
+        assert abs(found["mean"][term] - truth) < 3 * found["sd"][term] < truth * 1.25
+
+
+@pytest.mark.parametrize(
+    ("formula", "column"),
+    [("age * sensitised", "age"), ("drug * age", "age"), ("dose", "dose"), ("drug", "drug")],
+)
+@pytest.mark.parametrize(("factor", "origin"), [(1e-10, 0), (1e7, 0), (1, 1990), (1, 1.7e9)])
+def test_the_units_of_a_covariate_do_not_matter(rows, formula, column, factor, origin):
+    moved = rows.assign(**{column: rows[column] * factor + origin})
+    plain, other = (
+        conation.fit(t, GAUSSIAN, formula=f"level ~ {formula}", method="laplace")
+        for t in (rows, moved)
+    )
+    scale = np.where(plain.group["term"].str.contains(column), factor, 1)
+    assert len(plain.subjects) == len(other.subjects)
+    assert (abs(other.group["mean"] * scale - plain.group["mean"]) < 0.15 * plain.group["sd"]).all()
+
+
+def test_a_term_without_its_main_effect_keeps_its_zero(rows):
+    found = terms(rows, "level ~ sensitised:age")
+    by_hand = terms(rows.assign(both=rows["sensitised"] * rows["age"]), "level ~ both")
+    np.testing.assert_allclose(found["mean"], by_hand["mean"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("formula", "by_hand"),
+    [
+        ("log(age)", "log_age"),
+        ("age + I(age**2)", "age + square"),
+        ("`age in years`", "age"),
+        ("AGE", "age"),
+        ("C(sensitised)", "sensitised"),
+        ("treated", "sensitised"),
+        ("1 + age", "age"),
+    ],
+)
+def test_ways_of_writing_a_term(rows, formula, by_hand):
+    age = rows["age"]
+    more = {"log_age": np.log(age), "square": age**2, "age in years": age}
+    rows = rows.assign(**more, treated=rows["sensitised"] == 1)
+    found, expected = (terms(rows, f"level ~ {right}")["mean"] for right in (formula, by_hand))
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+def test_the_reference_level_can_be_chosen(rows):
+    usual = terms(rows, "level ~ diagnosis")["mean"]
+    chosen = terms(rows, "level ~ C(diagnosis, contr.treatment('manic'))")["mean"]
+    assert chosen.iloc[1] == pytest.approx(-usual["diagnosis[T.manic]"], abs=0.15)
+
+
+def test_covariates_from_a_second_table_and_shuffled_rows(rows):
+    people = rows[["subject", "age", "diagnosis"]].iloc[::-ROWS]
+    bare = rows.drop(columns=["age", "diagnosis"]).sort_values(
+        "trial", ascending=False, kind="stable"
+    )
+    formula = "level ~ diagnosis + age + drug"
+    pd.testing.assert_frame_equal(terms(bare, formula, covariates=people), terms(rows, formula))
+    with pytest.raises(InputError, match="no row for these subjects: s23"):
+        terms(bare, formula, covariates=people.iloc[1:])
+
+
+def test_a_stated_prior_on_effects_is_used(rows):
+    found = terms(rows, "level ~ age", prior={"level.effect": "normal(-1, 0.0001)"})
+    assert found["mean"]["age"] == pytest.approx(-1, abs=0.001)
+
+
+def test_kappa_by_drug_and_sensitisation():
+    groups = "\n".join(
+        f"[groups.g{drug}{sensitised}]\nfactors = {{ drug = {drug}, sensitised = {sensitised} }}\n"
+        f"parameters = {{ kappa = {{ location = {np.exp(0.4 * drug + 0.2 * sensitised - 0.5 * drug * sensitised)}, spread = 0.1 }} }}"
+        for drug in (0, 1)
+        for sensitised in (0, 1)
+    )
+    design = parse_design(f"""
+format = 1
+cues = ["tone", "click"]
+outcomes = {{ food = 1 }}
+[states.test]
+[phases]
+training = {{ trials = ["16 tone > food", "4 click"] }}
+test = {{ state = "test", probe = true, trials = ["12 tone"] }}
+{groups}
+""")
+    rows = conation.simulate(design, "salience", 48, set={"noise": 0.15})
+    fit = conation.fit(rows, "salience", formula="kappa ~ drug * sensitised", method="laplace")
+    found = fit.group.query("parameter == 'kappa[test:food]'").set_index("term")
+    for term, truth in {"drug": 0.4, "sensitised": 0.2, "drug:sensitised": -0.5}.items():
+        assert abs(found["mean"][term] - truth) < 3 * found["sd"][term] < 0.3
+
+
+def test_a_learning_parameter_that_varies_within_subjects():
+    """Each subject plays once with each go bias. Other parameters are the same for everyone."""
+    fixed = {"learning_rate": 0.2, "sensitivity": 3, "lapse": 0.02, "pavlovian_weight": 0.3}
+    visits = [
+        conation.simulate("gonogo", "gonogo", 12, set=fixed | {"go_bias": bias}, seed=visit).assign(
+            environment=visit, drug=drug
+        )
+        for visit, (drug, bias) in enumerate([("placebo", -0.3), ("tablet", 0.7)])
+    ]
+    fit = conation.fit(
+        pd.concat(visits), "gonogo", formula="go_bias ~ drug", set=fixed, method="laplace"
+    )
+    found = fit.group.set_index("term")
+    for term, truth in {"location": -0.3, "drug[T.tablet]": 1.0}.items():
+        assert abs(found["mean"][term] - truth) < 3 * found["sd"][term] < 0.3
+    with pytest.raises(InputError, match="a slope within subjects"):
+        conation.replay(visits[0], "gonogo", fit.subjects)
