@@ -17,9 +17,9 @@ from conation.control.achievable import RewardsPrior, shares_of
 from conation.control.mixtures import SpectatorPrior
 from conation.control.planner import Plan
 from conation.control.prior import Prior as Belief
-from conation.control.tables import Planning, Tables, look_up
+from conation.control.tables import Planning, Tables
 from conation.core.errors import InputError
-from conation.core.model import Event, Signals, Situation, Values, option
+from conation.core.model import Event, History, Signals, Situation, Values, option
 from conation.core.parameters import LOG, LOGIT, Array, Parameter, Prior
 from conation.core.schedule import Truth
 from conation.core.trials import Trials
@@ -63,6 +63,12 @@ class Memory(NamedTuple):
     evidence: Array
 
 
+def _evidence(prior: Belief, counts: np.ndarray, plan: Plan) -> Tables:
+    """Z at each χ, up to a factor."""
+    relative = plan.log_evidence - plan.log_evidence.max(axis=1, keepdims=True)
+    return {"evidence": np.exp(relative).clip(min=_LEAST_EVIDENCE)}
+
+
 def _normalised(weights: Array) -> Array:
     return weights * (1 / weights.sum(axis=0))
 
@@ -73,6 +79,7 @@ class RewardsLearner(Planning):
     which is exact at depth 1 and an approximation beyond it."""
 
     scope = "subject"
+    plans = "row"
     sigma: float = option(0.05, "how closely an environment's control is tied to χ")
     spectator: float = option(0.5, "the weight of our spectator hypothesis; 0 is the article's")
     updating: Literal["always", "between"] = option(
@@ -106,12 +113,8 @@ class RewardsLearner(Planning):
             RewardsPrior(self.grid, shares_of(worths), self.sigma), self.spectator
         )
 
-    def extras(self, prior: Belief, counts: np.ndarray, possible: np.ndarray, plan: Plan) -> Tables:
-        """Z after each action and outcome, up to a factor: (states, actions, outcomes, grid)."""
-        now = np.exp(plan.log_evidence - plan.log_evidence.max(axis=1, keepdims=True))
-        after = np.ones((*counts.shape[:2], len(possible), self.points))
-        after[:, :, possible] = np.moveaxis(prior.predictive(counts), 1, -1) * now[:, None, None]
-        return {"evidence": after.clip(min=_LEAST_EVIDENCE)}
+    def review(self, history: History) -> Tables:
+        return self.tabulate(history, _evidence)
 
     def prepare(self, values: Values) -> Values:
         """The belief brought to the study: a Gaussian, shared out between neighbouring points.
@@ -147,19 +150,18 @@ class RewardsLearner(Planning):
         weights = own * (share * general + (1 - share) * values["brought"])
         scale = 1 / weights.sum(axis=0)
         planned = {
-            name: (weights[:, None] * look_up(situation.tables[name], situation.entry)).sum(axis=0)
-            * scale
-            for name in ("q", "exploration_bonus")
+            name: (weights[:, None] * table).sum(axis=0) * scale
+            for name, table in situation.tables.items()
         }
         return planned | {"control_belief": (weights * self.grid[:, None]).sum(axis=0) * scale}
 
     def update(
         self, values: Values, memory: Memory, situation: Situation, event: Event
     ) -> tuple[Memory, Signals]:
-        action = (event.action * np.arange(len(event.action))[:, None]).sum(axis=0)
-        after = look_up(situation.tables["evidence"], situation.entry, action, event.outcome)
-        seen = situation.shows(self.rooms)[:, None] & event.action.any(axis=0)
-        return memory._replace(evidence=jnp.where(seen, after, memory.evidence)), {}
+        here = situation.shows(self.rooms)[:, None]
+        return memory._replace(
+            evidence=jnp.where(here, event.tables["evidence"], memory.evidence)
+        ), {}
 
     def _informed(self, values: Values, general: Array, evidence: Array) -> Array:
         """The belief about the general χ, given these rooms too."""

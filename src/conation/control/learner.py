@@ -23,6 +23,7 @@ from conation.core.trials import Trials
 class _Interpolated(Planning):
     """The counts are all that it learns, and those are in the tables, so it needs no memory."""
 
+    plans = "table"
     grid: ClassVar[np.ndarray]
     """On the link scale, and wide enough that planning has stopped changing at both ends."""
 
@@ -34,9 +35,8 @@ class _Interpolated(Planning):
         return {**values, "stencil": stencil(self.position(values), self.grid)}
 
     def evaluate(self, values: Values, memory: Any, situation: Situation) -> Signals:
-        first, weights = values["stencil"]
         return {
-            name: sum(w * look_up(table, situation.entry, first + k) for k, w in enumerate(weights))
+            name: look_up(table, situation.entry, *values["stencil"])
             for name, table in situation.tables.items()
         }
 
@@ -102,15 +102,16 @@ class OutcomesLearner(_Interpolated):
     def prior(self, worths: np.ndarray) -> Belief:
         return OutcomesPrior(self.size, self._c())
 
-    def extras(self, prior: Belief, counts: np.ndarray, possible: np.ndarray, plan: Plan) -> Tables:
+    def columns(self, prior: Belief, counts: np.ndarray, plan: Plan) -> Tables:
         """The belief in control is the expected fraction of outcomes that are achievable."""
         _, actions, outcomes = counts.shape
-        if self.size is not None:
-            return {"control_belief": np.full_like(plan.log_evidence, self.size / outcomes)}
-        # Weighting each size by itself turns a ratio of evidences into the posterior mean size.
-        sizes = np.arange(min(actions, outcomes) + 1)
-        ratio = np.exp(OutcomesPrior(sizes, self._c()).log_evidence(counts) - plan.log_evidence)
-        return {"control_belief": sizes.mean() * ratio / outcomes}
+        size = np.full_like(plan.log_evidence, self.size or 0)
+        if self.size is None:
+            # Weighting each size by itself turns a ratio of evidences into the posterior mean.
+            sizes = np.arange(min(actions, outcomes) + 1)
+            weighted = OutcomesPrior(sizes, self._c()).log_evidence(counts)
+            size = sizes.mean() * np.exp(weighted - plan.log_evidence)
+        return super().columns(prior, counts, plan) | {"control_belief": size / outcomes}
 
     def position(self, values: Values) -> Array:
         strength = jnp.clip((values["c"] - self.chance) / (1 - self.chance), 1e-9, 1 - 1e-9)

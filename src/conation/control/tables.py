@@ -1,6 +1,7 @@
 """Planning, tabulated on a grid of the control parameter for the states that a table reaches."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
@@ -63,7 +64,6 @@ def _planner(learner: "Planning", worths: tuple[float, ...]) -> Planner:
 class Planning(Learner):
     """A learner whose Q values come from the exact planner, under the prior that it names."""
 
-    plans = True
     depth: int | None = option(
         None, "a cap on the look-ahead, which otherwise runs to the horizon, or is 1 without one"
     )
@@ -78,15 +78,19 @@ class Planning(Learner):
         """On the whole grid, for possible outcomes with these worths."""
         raise NotImplementedError
 
-    def extras(self, prior: Prior, counts: np.ndarray, possible: np.ndarray, plan: Plan) -> Tables:
-        """More tables, for states whose `counts` hold only the `possible` outcomes."""
-        return {}
+    def columns(self, prior: Prior, counts: np.ndarray, plan: Plan) -> Tables:
+        """What to tabulate, for states whose `counts` hold only the possible outcomes."""
+        return {"q": plan.q, "exploration_bonus": plan.exploration_bonus}
 
     def plan(self, history: History) -> Tables:
-        """`q` and `exploration_bonus`, both (states, grid, actions), and the extras."""
-        depths = np.where(history.remaining > 0, history.remaining, self.depth or 1).clip(
-            max=self.depth
-        )
+        return self.tabulate(history, self.columns)
+
+    def tabulate(
+        self, history: History, columns: Callable[[Prior, np.ndarray, Plan], Tables]
+    ) -> Tables:
+        """Each table is (states, grid, ...)."""
+        depths = np.where(history.remaining > 0, history.remaining, self.depth or 1)
+        depths = np.minimum(depths, self.depth or depths)
         menus, menu = np.unique(
             np.nan_to_num(history.worths, nan=np.inf), axis=0, return_inverse=True
         )
@@ -100,8 +104,7 @@ class Planning(Learner):
                 plan = planner.solve(counts, depths[rows], history.available[rows])
             except InputError as error:
                 raise InputError(f"{error} Cap the look-ahead with --option depth=N.") from None
-            part = {"q": plan.q, "exploration_bonus": plan.exploration_bonus}
-            for name, table in (part | self.extras(planner.prior, counts, possible, plan)).items():
+            for name, table in columns(planner.prior, counts, plan).items():
                 tables.setdefault(name, np.zeros((len(depths), *table.shape[1:])))[rows] = table
         return tables
 
@@ -128,15 +131,15 @@ def stencil(position: Array, grid: np.ndarray) -> tuple[Array, list[Array]]:
     return first.astype(jnp.int32), weights
 
 
-def look_up(table: Array, *indices: Array) -> Array:
-    """`table[*indices]` for each lane, with the lanes moved last."""
-    inner = table.shape[len(indices) :]
-    start = 0
-    for index, size in zip(indices, table.shape, strict=False):
-        start = start * size + index.astype(jnp.int32)
-    offsets = np.arange(np.prod(inner, dtype=int), dtype=np.int32).reshape(*inner, 1)
-    return (
-        table.ravel()
-        .at[start * offsets.size + offsets]
-        .get(mode="promise_in_bounds", wrap_negative_indices=False)
-    )
+def look_up(table: Array, entry: Array, first: Array, weights: list[Array]) -> Array:
+    """Interpolate each lane's entry of a table shaped (states, grid, ...): (..., lanes)."""
+    _, points, *inner = table.shape
+    size, flat = math.prod(inner), table.ravel()
+
+    def neighbours(start: Array) -> Array:
+        return jax.lax.dynamic_slice(flat, [start], [4 * size], allow_negative_indices=False)
+
+    # Without the barrier, XLA would fetch them again for every use.
+    found = jax.vmap(neighbours, out_axes=1)((entry.astype(jnp.int32) * points + first) * size)
+    found = jax.lax.optimization_barrier(found).reshape(4, *inner, -1)
+    return sum(weight * values for weight, values in zip(weights, found, strict=True))

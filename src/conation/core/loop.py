@@ -58,8 +58,12 @@ def _where(condition: Array, chosen: Any, other: Any) -> Any:
 
 def before(model: Model, values: Values, memory: Any, step: Step) -> tuple[Any, Signals]:
     """Enter the step's environment if it is new, and evaluate the situation."""
+
+    def entered(memory: Any) -> Any:
+        return _where(step.enters, model.learner.enter(values, memory, step.situation), memory)
+
     if step.enters is not None:
-        memory = _where(step.enters, model.learner.enter(values, memory, step.situation), memory)
+        memory = jax.lax.cond(step.enters.any(), entered, lambda memory: memory, memory)
     return memory, model.learner.evaluate(values, memory, step.situation)
 
 
@@ -76,33 +80,28 @@ def probabilities(distribution: Any, situation: Situation) -> Array:
 
 
 def _run(model: Model, setting: Setting, record: Record, finish: Callable[..., Any]) -> Any:
-    """Scan the learner, then apply `finish` to all the steps at once, where it vectorises well."""
+    """Scan over the steps, and stack what `finish` makes of each."""
     lanes = record.scored.shape[1]
     values_of = values_at(model, setting, lanes)
 
     def whole(step: Step) -> Step:
+        if record.tables is None:
+            return step
         return step._replace(situation=step.situation._replace(tables=record.tables))
 
-    def advance(memory: Any, inputs: tuple[Step, Values]) -> tuple[Any, Signals]:
+    def advance(memory: Any, inputs: tuple[Step, Values, Array]) -> tuple[Any, Any]:
         step, values = whole(inputs[0]), values_of(inputs[1])
         memory, early = before(model, values, memory, step)
+        distribution = model.response.distribution(values, across(early, lanes), step.situation)
         memory, late = after(model, values, memory, step)
-        return across(memory, lanes), across(early | late, lanes)
+        signals = across(early | late, lanes)
+        return across(memory, lanes), finish(distribution, signals, step, inputs[2])
 
-    def respond(signals: Signals, step: Step, varying: Values, response: Array) -> Any:
-        step = whole(step)
-        distribution = model.response.distribution(values_of(varying), signals, step.situation)
-        return finish(distribution, signals, step, response)
-
-    inputs = (record.steps, setting.varying)
-    step, varying = jax.tree.map(lambda leaf: leaf[0], inputs)
+    inputs = (record.steps, setting.varying, record.response)
+    step, varying, _ = jax.tree.map(lambda leaf: leaf[0], inputs)
     memory = across(model.learner.init(values_of(varying), whole(step).situation), lanes)
-    if jax.tree.leaves(memory):
-        # Redoing a step on the way back costs less than storing its intermediate values.
-        _, signals = jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), memory, inputs)
-    else:
-        _, signals = jax.vmap(lambda row: advance(memory, row))(inputs)
-    return jax.vmap(respond)(signals, *inputs, record.response)
+    # Redoing a step on the way back costs less than storing its intermediate values.
+    return jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), memory, inputs)[1]
 
 
 @jax.custom_jvp

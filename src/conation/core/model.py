@@ -31,8 +31,8 @@ class Situation(NamedTuple):
         previous: (actions, lanes), true for the last action within the learner's scope and the
             present environment.
         notes: What the model's `annotate` methods gave for this row.
-        entry: For a learner that plans, this row's index into `tables`.
-        tables: What that learner's `plan` returned.
+        entry: For a learner that plans by "table", this row's index into `tables`.
+        tables: What `plan` returned: all of it, or by "row" this row's share, with lanes last.
     """
 
     cue: Array
@@ -58,12 +58,14 @@ class Event(NamedTuple):
         action: (actions, lanes), one-hot; all false after a missed response.
         outcome: An index into the table's outcomes; 0 is nothing.
         next_cue: (cues, lanes), the next stimulus within the trial.
+        tables: For a learner that plans by "row", this row's share of what `review` returned.
     """
 
     action: Array
     outcome: Array
     reward: Array
     next_cue: Array
+    tables: Any = None
 
 
 class History(NamedTuple):
@@ -80,6 +82,10 @@ class History(NamedTuple):
     available: np.ndarray
     remaining: np.ndarray
     worths: np.ndarray
+
+    def leading_to(self, counts: np.ndarray) -> "History":
+        """The states after one more choice. At the horizon, one choice is still said to be left."""
+        return self._replace(counts=counts, remaining=self.remaining - (self.remaining > 1))
 
 
 def option(default: Any, about: str, name: str = "") -> Any:
@@ -118,8 +124,9 @@ class Learner(Part):
     """What one memory spans. With "cue", the learner is written for a single cue, and each cue
     of each environment gets its own copy. With "subject", `enter` says what carries over."""
 
-    plans: ClassVar[bool] = False
-    """Whether the learner has a `plan`."""
+    plans: ClassVar[Literal["table", "row"] | None] = None
+    """How a learner with a `plan` gets the results: as one table to look a little up in, or laid
+    out by row, which is quicker for a learner that reads all of each entry."""
 
     def init(self, values: Values, situation: Situation) -> Any:
         """The memory before any trial: arrays or numbers, in any nesting of tuples and dicts."""
@@ -142,6 +149,10 @@ class Learner(Part):
     def plan(self, history: History) -> Any:
         """NumPy arrays with one entry for each state. A fit asks once, outside the sampler."""
         raise NotImplementedError
+
+    def review(self, history: History) -> Any:
+        """The same for the states that outcomes lead to, if the learner plans by "row"."""
+        return None
 
 
 @dataclass(frozen=True)

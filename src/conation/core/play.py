@@ -52,6 +52,10 @@ def _begin(model: Model, setting: Setting, step: Step) -> Any:
     return across(model.learner.init(values, step.situation), lanes)
 
 
+def _lanes_last(tables: Any) -> Any:
+    return jax.tree.map(lambda table: np.moveaxis(table, 0, -1), tables)
+
+
 def play(
     model: Model,
     setting: Setting,
@@ -87,7 +91,11 @@ def play(
             seen = counts[lane, trials.stimulus[rows]] * lanes.filled[time, :, None, None]
             worths = layout.worths[trials.menu[rows]]
             history = History(seen, available.T, trials.remaining[rows], worths)
-            situation = situation._replace(entry=lane, tables=model.learner.plan(history))
+            tables = model.learner.plan(history)
+            by_row = model.learner.plans == "row"
+            situation = situation._replace(
+                entry=lane, tables=_lanes_last(tables) if by_row else tables
+            )
         step = step._replace(situation=situation)
         memory, early = _choose(model, now, _begin(model, now, step) if time == 0 else memory, step)
 
@@ -96,11 +104,14 @@ def play(
         action[free] = draw_index(early["probability"], uniforms[rows])[free]
         outcome, reward = world(rows, action)
         event = step.event._replace(action=one_hot(action, actions), outcome=outcome, reward=reward)
-        memory, late = _learn(model, now, memory, step._replace(event=event))
-
-        previous, tried = np.where(action == MISSED, previous, action), tried | event.action
         if model.learner.plans:
-            taught = (action != MISSED) & ~trials.probe[rows]
+            taught = (action != MISSED) & ~trials.probe[rows] & lanes.filled[time]
             counts[lane, trials.stimulus[rows], action, outcome] += taught
+            seen[lane, action, outcome] += taught
+            event = event._replace(
+                tables=_lanes_last(model.learner.review(history.leading_to(seen)))
+            )
+        memory, late = _learn(model, now, memory, step._replace(event=event))
+        previous, tried = np.where(action == MISSED, previous, action), tried | event.action
         played.append(Played(action, outcome, reward, available, early | late))
     return jax.tree.map(lambda *cells: lanes.unpack(np.stack(cells)), *played)

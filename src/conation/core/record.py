@@ -1,5 +1,6 @@
 """A table's rows as the arrays that one model reads, packed into lanes."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -77,15 +78,21 @@ def pack_steps(model: Model, trials: Trials, lanes: Lanes) -> Step:
 
 
 def pack_record(model: Model, trials: Trials, lanes: Lanes) -> Record:
-    steps, tables = pack_steps(model, trials, lanes), None
-    if model.learner.plans:
-        history, entry = _distinct_states(trials)
-        extra = padded_size(len(history.counts), steps=1) - len(history.counts)
-        tables = jax.tree.map(
-            lambda table: np.pad(table, [(0, extra)] + [(0, 0)] * (table.ndim - 1)),
-            model.learner.plan(history),
+    steps, tables, learner = pack_steps(model, trials, lanes), None, model.learner
+    situation, event = steps.situation, steps.event
+    if learner.plans == "table":
+        tables, entry = _tabulated(learner.plan, trials, _histories(trials)[0])
+        tables, situation = (
+            jax.tree.map(_padded, tables),
+            situation._replace(entry=lanes.pack(entry)),
         )
-        steps = steps._replace(situation=steps.situation._replace(entry=lanes.pack(entry)))
+    elif learner.plans == "row":
+        planned, reviewed = (
+            _by_row(trials, lanes, *_tabulated(ask, trials, history))
+            for ask, history in zip((learner.plan, learner.review), _histories(trials), strict=True)
+        )
+        situation, event = situation._replace(tables=planned), event._replace(tables=reviewed)
+    steps = steps._replace(situation=situation, event=event)
     response = np.nan_to_num(lanes.pack(trials.response), copy=False)
     return Record(steps, response, lanes.pack(model.scored(trials)) & lanes.filled, tables)
 
@@ -101,25 +108,46 @@ def _previous_actions(action: np.ndarray, enters: np.ndarray | None) -> np.ndarr
     return previous
 
 
-def _distinct_states(trials: Trials) -> tuple[History, np.ndarray]:
-    """The states that the rows are in before their outcomes, and each row's index into them."""
+def _histories(trials: Trials) -> tuple[History, History]:
+    """The state of each row before its outcome, and after."""
     layout = trials.layout
-    actions, outcomes = len(layout.actions), len(layout.outcomes)
-    _check_size(trials, 8 * len(trials) * actions * outcomes)
+    shape = len(trials), len(layout.actions), len(layout.outcomes)
+    _check_size(trials, 8 * shape[0] * shape[1] * shape[2])
     taught = np.flatnonzero((trials.action != MISSED) & ~trials.probe)
-    seen = np.zeros((len(trials), actions * outcomes), np.int32)
-    seen[taught, trials.action[taught].astype(int) * outcomes + trials.outcome[taught]] = 1
-    counts = pd.DataFrame(seen).groupby(rooms(trials)).cumsum().to_numpy() - seen
-    keys = pd.DataFrame(np.column_stack([counts, trials.offer, trials.remaining, trials.menu]))
+    seen = np.zeros(shape, np.int32)
+    seen[taught, trials.action[taught], trials.outcome[taught]] = 1
+    counts = pd.DataFrame(seen.reshape(len(seen), -1)).groupby(rooms(trials)).cumsum()
+    after = counts.to_numpy().reshape(shape)
+    before = History(
+        after - seen, layout.offers[trials.offer], trials.remaining, layout.worths[trials.menu]
+    )
+    return before, before.leading_to(after)
+
+
+def _tabulated(
+    ask: Callable[[History], Any], trials: Trials, history: History
+) -> tuple[Any, np.ndarray]:
+    """The answers for the distinct states, and each row's index into them."""
+    counts = history.counts.reshape(len(trials), -1)
+    keys = pd.DataFrame(np.column_stack([counts, trials.offer, history.remaining, trials.menu]))
     entry = keys.groupby(list(keys), sort=False).ngroup().to_numpy(np.int32)
     first = np.unique(entry, return_index=True)[1]
-    history = History(
-        counts[first].reshape(-1, actions, outcomes),
-        layout.offers[trials.offer[first]],
-        trials.remaining[first],
-        layout.worths[trials.menu[first]],
+    return ask(History(*(part[first] for part in history))), entry
+
+
+def _padded(table: np.ndarray) -> np.ndarray:
+    """To one of a few sizes, so that compiled code is reused."""
+    extra = padded_size(len(table), steps=1) - len(table)
+    return np.pad(table, [(0, extra)] + [(0, 0)] * (table.ndim - 1))
+
+
+def _by_row(trials: Trials, lanes: Lanes, tables: Any, entry: np.ndarray) -> Any:
+    each = sum(table[0].nbytes for table in jax.tree.leaves(tables))
+    _check_size(trials, lanes.row.size * each // 3)
+    entries = lanes.pack(entry)
+    return jax.tree.map(
+        lambda table: np.ascontiguousarray(np.moveaxis(table[entries], 1, -1)), tables
     )
-    return history, entry
 
 
 def _check_size(trials: Trials, entries: int) -> None:
