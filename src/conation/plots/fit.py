@@ -19,7 +19,7 @@ def estimates(subjects: pd.DataFrame, group: pd.DataFrame) -> Figure:
     """For each parameter, the subjects in order of their estimates, over the typical subject's."""
     typical = group[group["term"] == "location"].set_index("parameter")
     by_parameter = subjects.groupby("parameter", sort=False)
-    figure, grid = panels(len(by_parameter), 2 if len(by_parameter) == 4 else 3, 1.7)
+    figure, grid = panels(len(by_parameter), 1.7)
     for axes, (name, rows) in zip(grid, by_parameter, strict=True):
         ranks = np.unique(np.linspace(0, len(rows) - 1, MOST_SUBJECTS).round().astype(int))
         rows = rows.sort_values("mean").iloc[ranks]
@@ -97,7 +97,7 @@ def _bars(at: np.ndarray, lower: pd.Series, upper: pd.Series) -> tuple[np.ndarra
 def against_truth(table: pd.DataFrame) -> Figure:
     """Estimates over the values that were simulated: a subjects table with a `truth` column."""
     by_parameter = table.groupby("parameter", sort=False)
-    figure, grid = panels(len(by_parameter), 3, 2.2)
+    figure, grid = panels(len(by_parameter), 2.2)
     for axes, (name, rows) in zip(grid, by_parameter, strict=True):
         truth = rows["truth"].to_numpy()
         axes.axline((truth[0], truth[0]), slope=1, color=GREY, lw=0.8, ls="--")
@@ -105,6 +105,5 @@ def against_truth(table: pd.DataFrame) -> Figure:
         axes.plot(truth, rows["mean"], "o", color=BLUE, ms=3.5)
         axes.set(title=wrapped(name, 21), xlabel="True value")
         axes.locator_params(nbins=4)
-    for axes in grid[::3]:
-        axes.set_ylabel("Estimate")
+    figure.supylabel("Estimate", fontsize="medium")
     return figure

@@ -12,9 +12,9 @@ from conation.plots.style import new_figure
 _LONGEST_LABEL = 90
 
 
-def panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
-    """`count` panels, filled row by row; `height` is that of a row, in inches."""
-    columns = min(columns, count)
+def panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+    """`count` panels, up to three in a row; `height` is that of a row, in inches."""
+    columns = 2 if count == 4 else min(3, count)
     rows = -(-count // columns)
     figure = new_figure(height=rows * height + 0.3)
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]

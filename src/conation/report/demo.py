@@ -7,7 +7,7 @@ from conation.report.wording import Run, Tables, number
 
 _MEASURES = {
     "kappa[sated:eaten]": "Wanting. Subjects ate one of two snacks to satiety. Their κ for it",
-    "chi": "Control. Subjects pressed buttons on vending machines, reliable or not. Their χ",
+    "chi": "Control. Subjects with firm beliefs about control used vending machines. Their χ",
 }
 
 
@@ -42,7 +42,8 @@ def doubts(tables: Tables, run: Run) -> list[str]:
     for name, own, record in studies(tables, run):
         for doubt in findings.doubts(own, record):
             where.setdefault(doubt, []).append(name)
-    return [doubt if len(names) > 1 else f"({names[0]}) {doubt}" for doubt, names in where.items()]
+    own_first = sorted(where.items(), key=lambda item: len(item[1]))
+    return [doubt if len(names) > 1 else f"({names[0]}) {doubt}" for doubt, names in own_first]
 
 
 def summary(tables: Tables, run: Run) -> str:

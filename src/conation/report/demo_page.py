@@ -20,8 +20,8 @@ def demo_page(tables: Tables, run: Run) -> Page:
         "report of one, run in this folder:",
         "conation fit satiety.csv --model salience --model cached",
         "Your own table needs only some of their columns: subject, trial, cue, state, outcome, "
-        "reward and response for wanting; subject, environment, trial, action and reward for "
-        "control.",
+        "reward and response for wanting; subject, environment, trial, action, reward and "
+        "horizon for control.",
     ]
     return Page(
         "Wanting and control, measured against the truth",

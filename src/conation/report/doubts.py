@@ -86,7 +86,7 @@ def _misses(checks: pd.DataFrame, run: Run) -> Iterator[str]:
 
 
 def _miss(row: Any, chooses: bool) -> str:
-    model = "the model" + (", running freely," if row.kind == "free-running" else "")
+    model = "the model" + (", running freely," if chooses and row.kind == "free-running" else "")
     if row.contrast:
         seen, modelled = (
             (("more" if gap > 0 else "less"), f"by {abs(gap) * 100:.1f} points in 100")

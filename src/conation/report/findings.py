@@ -21,7 +21,11 @@ def answer(tables: Tables, run: Run) -> list[str]:
     best, group = tables["comparison"]["model"].iloc[0], tables["group"]
     typical = group[(group["model"] == best) & (group["term"] == "location")]
     measured = [*_wanting(typical), *_headlines(typical, run["models"][best]["parameters"])]
-    paragraphs = [_ranking(tables), " ".join(measured), *_effects(tables, run)]
+    paragraphs = [
+        _ranking(tables),
+        " ".join(measured) or _everything(typical),
+        *_effects(tables, run),
+    ]
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -118,6 +122,11 @@ def _headlines(typical: pd.DataFrame, parameters: Run) -> Iterator[str]:
         meaning = f": {known['about']}" if known["about"] else ""
         name = known["symbol"] if row.parameter in ("chi", "zeta") else ""
         yield f"The typical subject's {name or row.parameter} is {estimate(row)}{meaning}."
+
+
+def _everything(typical: pd.DataFrame) -> str:
+    values = joined(f"{row.parameter} {number(row.mean)}" for row in typical.itertuples())
+    return f"The typical subject has {values}."
 
 
 def _effects(tables: Tables, run: Run) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from conation.report.wording import Run, Tables, counted, joined, number, rhat
+from conation.report.wording import Run, Tables, counted, joined, rhat
 
 _WORKS = {
     "Hoffman & Gelman 2014": (
@@ -63,7 +63,7 @@ def _models(tables: Tables, run: Run) -> Iterator[str]:
     for name, facts in run["models"].items():
         notes = "; ".join(filter(None, [facts["about"], *map(_cited, facts["sources"])]))
         clauses = [f"had {counted(len(facts['parameters']), 'free parameter')}"]
-        if fixed := [f"{key} at {number(value)}" for key, value in facts["fixed"].items()]:
+        if fixed := [f"{key} at {value:g}" for key, value in facts["fixed"].items()]:
             clauses.append(f"held {joined(fixed)}")
         if options := [
             f"{key} = {', '.join(value) if isinstance(value, list) else str(value).lower()}"

@@ -20,6 +20,8 @@ _SUBJECTS = 20
 _VENDING_CHOICES = 96
 # For each design, the model that generates the data, and then its rivals.
 _STUDIES = {"satiety": ["salience", "cached"], "vending": ["control-rewards"]}
+# A belief that is loosely held is soon learned away, and so short a study could not measure it.
+_HELD = {"vending": {"conviction": 100.0, "generalisation": 1.0}}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,8 +62,8 @@ def demo(
         design = load_design(name)
         design = design.resized(_VENDING_CHOICES) if name == "vending" else design
         log.info(f"Simulating {_SUBJECTS} subjects of {models[0]} on the {name} design.")
-        data[name] = simulate(design, models[0], _SUBJECTS, seed=seed)
-        fits[name] = fit(data[name], models, method=method, seed=seed)
+        data[name] = simulate(design, models[0], _SUBJECTS, set=_HELD.get(name), seed=seed)
+        fits[name] = fit(data[name], models, method=method, set=_HELD.get(name), seed=seed)
     run = {"command": "demo", "seed": seed, "settings": settings, "simulated": True}
     run["studies"] = {name: each.run for name, each in fits.items()}
     result = Demo(fits, _stacked(fits, data) | data, run)
