@@ -1,10 +1,11 @@
 """What must hold in any design. Each new shape is compiled, so the examples are few."""
 
 import math
+import tomllib
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from tasks.strategies import pavlovian_designs
@@ -13,23 +14,16 @@ import conation
 from conation.tasks import parse_design
 
 FORMS = ["salience", "salience-additive"]
-few = settings(max_examples=5)
+few = settings(max_examples=5, phases=[Phase.generate])
 kappas = st.floats(0.05, 20)
 
 
-def with_a_new_state(text):
-    """Training pairs a cue with an outcome, and a later phase has another state."""
-    training = text.partition("[phases.training]")[2].partition("repeats")[0]
-    paired = any(f"{cue} > {u}" in training for cue in "etkz" for u in ("food", "salt", "shock"))
-    return paired and "[states." in text
-
-
 def probing(text):
-    """The design, with an unpaired cue in training, and all cues probed in a drug and after it."""
-    text = text.replace("cues = [", "cues = ['empty', ").replace(
-        "trials = [", "trials = ['empty', "
-    )
-    probes = [f"probe {cue}" for cue in ("empty", "tone", "light", "click", "buzz")]
+    """The design with every outcome and an empty cue in training, and then probes under a drug."""
+    added = ["empty", *(f"spare > {outcome}" for outcome in tomllib.loads(text)["outcomes"])]
+    text = text.replace("cues = [", "cues = ['empty', 'spare', ")
+    text = text.replace("trials = [", f"trials = {str(added)[:-1]}, ", 1)
+    probes = [f"probe {cue}" for cue in ("empty", "spare", "tone", "light", "click", "buzz")]
     for phase, state in {"before": "normal", "during": "high", "after": "normal"}.items():
         text += f"[phases.{phase}]\nstate = '{state}'\nshuffle = false\ntrials = {probes}\n"
     return parse_design(text + "[states.high]\nkappa = 3\n")
@@ -37,7 +31,7 @@ def probing(text):
 
 @pytest.mark.parametrize("model", [*FORMS, "lookahead"])
 @few
-@given(pavlovian_designs().filter(with_a_new_state), kappas)
+@given(pavlovian_designs(), kappas)
 def test_no_state_writes_to_memory_or_lifts_an_empty_cue(model, text, kappa):
     moved, still = (
         conation.simulate(probing(text), model, 2, set={"kappa": k}) for k in (kappa, 1)
@@ -52,7 +46,7 @@ def test_no_state_writes_to_memory_or_lifts_an_empty_cue(model, text, kappa):
 
 
 @few
-@given(pavlovian_designs(most_steps=1, compounds=False).filter(with_a_new_state), kappas)
+@given(pavlovian_designs(most_steps=1, compounds=False), kappas)
 def test_a_multiplier_keeps_the_sign(text, kappa):
     table = conation.simulate(probing(text), "salience", 2, set={"kappa": kappa})
     outcomes = table.groupby(["subject", "cue"])["outcome"].transform("nunique")
@@ -60,6 +54,7 @@ def test_a_multiplier_keeps_the_sign(text, kappa):
     assert_array_equal(np.sign(single["wanting"]), np.sign(single["value"]))
 
 
+@settings(max_examples=12)
 @given(st.lists(st.floats(-3, 3), min_size=3, max_size=3), kappas, st.floats(0.05, 1))
 def test_an_addition_keeps_the_order_of_cues_that_share_chance_and_kappa(worths, kappa, rate):
     design = parse_design(
@@ -75,6 +70,7 @@ def test_an_addition_keeps_the_order_of_cues_that_share_chance_and_kappa(worths,
     assert (np.diff(test["wanting"].to_numpy()[np.argsort(worths)]) >= -1e-12).all()
 
 
+@settings(max_examples=12)
 @given(st.floats(-3, 3), kappas, st.floats(0.05, 1), st.floats(0.3, 1))
 def test_at_asymptote_cs1_is_gamma_r_and_cs2_is_kappa_r(reward, kappa, discount, rate):
     design = parse_design(

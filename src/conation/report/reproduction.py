@@ -58,8 +58,8 @@ _ZHANG = {
     "figure_3": _Drawing(
         "Fig. 3: serial cues",
         zhang.figure_3,
-        "A: the model's signals, as means over 12 rats a group. B: population vectors of 12 "
-        "Poisson units a rat, with 95% regions. We assume that units mix prediction error, wanting "
+        "A: the model's signals, as means over rats. B: population vectors of 24 rats a group, "
+        "with 12 Poisson units each, and 95% regions. We assume that units mix prediction error, wanting "
         "and value as 5 : 3 : 2 in every group, so that only κ differs.",
         ("figure_3", "serial_cues"),
     ),

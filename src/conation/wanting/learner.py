@@ -220,7 +220,7 @@ class AdditiveSalience(Salience):
 
 
 class Map(NamedTuple):
-    """`follows` is p(next cue | cue), (cues, cues, lanes); `tasted` is (states, outcomes, lanes)."""
+    """`follows` is p(next | cue): (cues, cues, lanes). `tasted`: (states, outcomes, lanes)."""
 
     learned: Memory
     follows: Array
@@ -273,7 +273,7 @@ class Lookahead(_Modulated):
 def _search(reach: Array, reward: Array) -> Array:
     """Solve W = reward + reach · W in every lane, by Gauss-Jordan elimination.
 
-    The rows of `reach` sum to less than one, so the diagonal dominates and needs no pivoting.
+    Trials end and γ is at most 1, so the powers of `reach` die away, and no pivoting is needed.
     """
     cues = len(reward)
     system = jnp.concatenate([np.eye(cues)[:, :, None] - reach, reward[:, None]], axis=1)

@@ -94,8 +94,8 @@ def read_states(
         outcomes = ("",)
     elif not outcomes:
         raise InputError(
-            f"{trials.source}: no outcome ever follows a cue, so there is nothing for κ to rescale. "
-            "Include the training trials."
+            f"{trials.source}: no outcome ever follows a cue, so there is nothing for κ to "
+            "rescale. Include the training trials."
         )
     kappa_names = tuple(
         tuple(f"kappa[{state}]" if state in drugs else f"kappa[{state}:{u}]" for u in outcomes)
@@ -105,9 +105,10 @@ def read_states(
     count = len({name for names in kappa_names for name in names})
     if count > MOST_KAPPAS:
         raise InputError(
-            f"{trials.source}: the states ({listing(names[1:])}) and outcomes ({listing(outcomes)}) "
-            f"need {count:,} values of κ; the limit is {MOST_KAPPAS}. Name each kind of outcome in "
-            "an `outcome` column, or give a state one κ with --option drugs=STATE."
+            f"{trials.source}: the states ({listing(names[1:])}) and outcomes "
+            f"({listing(outcomes)}) need {count:,} values of κ; the limit is {MOST_KAPPAS}. Name "
+            "each kind of outcome in an `outcome` column, or give a state one κ with "
+            "--option drugs=STATE."
         )
     if hedonic is None and "hedonic" not in trials.columns and len(names) > 1:
         _refuse_undeclared(trials)
@@ -130,7 +131,7 @@ def _refuse_undeclared(trials: Trials) -> None:
         state = trials.layout.states[trials.state[row]]
         raise InputError(
             f"{trials.place(row)}: {trials.layout.outcomes[trials.outcome[row]]!r} is worth "
-            f"{trials.reward[row]:g} in the state {state!r}, but {lowest[trials.outcome[row]]:g} in "
-            f"the reference state. If the state changed how it is liked, add --option "
+            f"{trials.reward[row]:g} in the state {state!r}, but {lowest[trials.outcome[row]]:g} "
+            f"in the reference state. If the state changed how it is liked, add --option "
             f"hedonic={state}. If the amount itself changed, add --option hedonic=none."
         )

@@ -10,8 +10,8 @@ from conation.studies.claims import EXACT, Claim, direction, unchanged, value, v
 Claims = Iterator[Claim]
 
 _TREATED = ("sensitised", "amphetamine", "both")
-# Degrees. Smaller turns arise between groups of simulated rats that do not differ.
-_LEAST_TURN = 5
+# Degrees: about twice the SD of the turn between groups of simulated rats that do not differ.
+_LEAST_TURN = 8
 
 
 def _first(table: pd.DataFrame, phase: str, by: str) -> pd.DataFrame:

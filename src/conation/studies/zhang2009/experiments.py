@@ -48,9 +48,13 @@ def irrational_wanting(seed: int = 0) -> pd.DataFrame:
 
 
 def figure_3(seed: int = 0) -> pd.DataFrame:
-    """Each group's population vector, from simulated units that mix three codes alike in all."""
-    table = conation.simulate("serial-cues", "salience", _RATS, seed=seed)
-    made = simulate_spikes(table[table["phase"] == "test"], seed=seed)
+    """Each group's population vector, from simulated units that mix three codes alike in all.
+
+    Rats differ more than trials do, so there are twice as many, recorded for 12 test trials.
+    """
+    table = conation.simulate("serial-cues", "salience", 2 * _RATS, seed=seed)
+    test = table[table["phase"] == "test"]
+    made = simulate_spikes(test[test["trial"] < test["trial"].min() + 12], seed=seed)
     population = conation.profile(
         spikes=made.spikes,
         events=made.events,
