@@ -127,11 +127,11 @@ def test_a_stated_prior_on_effects_is_used(rows):
 
 
 def test_kappa_by_drug_and_sensitisation():
+    kappas = np.exp([[0, 0.2], [0.4, 0.4 + 0.2 - 0.5]])
     groups = "\n".join(
         f"[groups.g{drug}{sensitised}]\nfactors = {{ drug = {drug}, sensitised = {sensitised} }}\n"
-        f"parameters = {{ kappa = {{ location = {np.exp(0.4 * drug + 0.2 * sensitised - 0.5 * drug * sensitised)}, spread = 0.1 }} }}"
-        for drug in (0, 1)
-        for sensitised in (0, 1)
+        f'parameters = {{ "kappa[test:food]" = {{ location = {kappa}, spread = 0.1 }} }}'
+        for (drug, sensitised), kappa in np.ndenumerate(kappas)
     )
     design = parse_design(f"""
 format = 1
