@@ -128,6 +128,20 @@ def test_load_gives_back_the_whole_fit(study, tmp_path):
     assert (loaded.answer, loaded.doubts) == (fitted.answer, fitted.doubts)
 
 
+def test_load_gives_back_a_profile(tmp_path):
+    windows = ["baseline", "cs1", "cs2", "ucs"]
+    keys = pd.MultiIndex.from_product(
+        [range(3), range(4), range(10)], names=["animal", "unit", "trial"]
+    )
+    counts = pd.DataFrame(np.random.default_rng(0).poisson([2, 4, 9, 3], (120, 4)), keys, windows)
+    durations = ",".join(f"{window}=1" for window in windows)
+    found = conation.profile(
+        counts=counts.reset_index(), durations=durations, out=tmp_path / "o", report=False
+    )
+    loaded = conation.load(tmp_path / "o")
+    assert (type(loaded), loaded.answer) == (type(found), found.answer)
+
+
 def test_load_gives_other_commands_tables_and_refuses_other_folders(tmp_path):
     write_results(tmp_path / "o", {"claims": pd.DataFrame({"a": [1]})}, {"command": "reproduce"})
     loaded = conation.load(tmp_path / "o")
