@@ -15,7 +15,12 @@ def lines(axes: Axes, table: pd.DataFrame, x: str, y: str, by: str, **style: Any
     """A line for each level of `by`, with bars for any `standard_error`."""
     colours, markers = colours_for(table[by]), markers_for(table[by])
     for level, rows in table.groupby(by, sort=False):
-        look = {"color": colours[level], "marker": markers[level], "label": _label(level)} | style
+        look: dict[str, Any] = {
+            "color": colours[level],
+            "marker": markers[level],
+            "label": _label(level),
+            **style,
+        }
         axes.plot(rows[x], rows[y], **look)
         if "standard_error" in rows:
             error = rows["standard_error"]

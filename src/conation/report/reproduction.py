@@ -25,7 +25,7 @@ _BLOCKS = "Blocks of ten choices, with standard errors over 40 subjects a group.
 
 _ZHANG = {
     "figure_1": _Drawing(
-        "Fig. 1: two forms of modulation",
+        "Their Fig. 1: two forms of modulation",
         zhang.figure_1,
         "A value is learned for ten trials, and then a new state sets κ. Only the additive form "
         "(Eq. 3b) can change its sign.",
@@ -37,13 +37,13 @@ _ZHANG = {
         "multiplier would make the worst one best.",
     ),
     "equation_4": _Drawing(
-        "Eq. 4: quasi-hyperbolic discounting",
+        "Their Eq. 4: quasi-hyperbolic discounting",
         zhang.equation_4,
         "Marks are the learner's wanting, with γ = 0.8. Lines are κ times the quasi-hyperbolic "
         "weight, with β = 1/κ and δ = γ.",
     ),
     "figure_2": _Drawing(
-        "Fig. 2: salt appetite",
+        "Their Fig. 2: salt appetite",
         zhang.by_model,
         "The shaded test is in a first sodium depletion, with no reward. The salt cue is wanted "
         f"from its first presentation; a cached value can only extinguish. {_RATS}",
@@ -56,11 +56,11 @@ _ZHANG = {
         f"A cached value turns only once the sucrose is tasted again. {_RATS}",
     ),
     "figure_3": _Drawing(
-        "Fig. 3: serial cues",
+        "Their Fig. 3: serial cues",
         zhang.figure_3,
-        "A: the model's signals, as means over rats. B: population vectors of 24 rats a group, "
-        "with 12 Poisson units each, and 95% regions. We assume that units mix prediction error, wanting "
-        "and value as 5 : 3 : 2 in every group, so that only κ differs.",
+        "A: the model's signals, as means over rats. B: population vectors and 95% regions, from "
+        "24 rats a group with 12 Poisson units each. We assume that units mix prediction error, "
+        "wanting and value as 5 : 3 : 2 in every group, so that only κ differs.",
         ("figure_3", "serial_cues"),
     ),
     "irrational_wanting": _Drawing(
@@ -70,7 +70,7 @@ _ZHANG = {
         f"liked, although the reward keeps coming. {_RATS}",
     ),
     "figure_4": _Drawing(
-        "Fig. 4: Pavlovian-instrumental transfer",
+        "Their Fig. 4: Pavlovian-instrumental transfer",
         zhang.figure_4,
         f"Amphetamine raises pressing only while CS+ is on (shaded). {_RATS}",
     ),
@@ -84,57 +84,57 @@ _ZHANG = {
 
 _HUYS = {
     "figure_1": _Drawing(
-        "Fig. 1: three notions of control",
+        "Their Fig. 1: three notions of control",
         huys.figure_1,
         "Environments built from the article's caption, with our numbers. A: outcome entropy. "
         "B: the achievable fraction of outcomes. C: that of reward, when only outcome 3 rewards.",
     ),
     "figure_2": _Drawing(
-        "Fig. 2: generalisation",
+        "Their Fig. 2: generalisation",
         huys.figure_2,
         "Beliefs after 40 observations in each of three environments with χ = 0.1. In B the four "
         "lines coincide. The article draws only the two structures.",
     ),
     "figure_3": _Drawing(
-        "Fig. 3: outcome entropy and exploration",
+        "Their Fig. 3: outcome entropy and exploration",
         huys.figure_3,
         "The known button has given outcome 2 once and outcome 4 twice. ζ is 0.1 for high control "
         "and 10 for low; we inferred both from the article's figure.",
     ),
     "figure_4": _Drawing(
-        "Fig. 4: the cost of a mistaken prior",
+        "Their Fig. 4: the cost of a mistaken prior",
         huys.figure_4,
         "Means and standard errors over 2,000 environments. The article gives no settings, and "
         "ours were chosen by a scan to resemble its figure.",
     ),
     "figure_5": _Drawing(
-        "Fig. 5: an illusion of too much control",
+        "Their Fig. 5: an illusion of too much control",
         huys.figure_5,
         "Only action 1 controls an outcome, and it is the best. The more outcomes are assumed "
         "achievable, the less it is chosen. 2,000 runs a panel.",
     ),
     "figure_6": _Drawing(
-        "Fig. 6: control of reward",
+        "Their Fig. 6: control of reward",
         huys.figure_6,
         "Predictions after each action gave its own outcome three times. Rewards fall from outcome "
         "1 to 5 in D and E, and only outcome 1 rewards in F. The top row has the article's σ, but "
         "the bottom row is nearer to its panel E.",
     ),
     "figure_7": _Drawing(
-        "Fig. 7: master, yoked and naive",
+        "Their Fig. 7: master, yoked and naive",
         huys.figure_7,
         "The article draws only the paradigm. Here subjects choose for themselves, and the yoked "
         f"get their masters' shocks. The spectator hypothesis is ours. {_BLOCKS}",
     ),
     "figure_8": _Drawing(
-        "Fig. 8: learned helplessness",
+        "Their Fig. 8: learned helplessness",
         huys.figure_8,
         "After 80 random actions at χ = 0.1 or 0.9, each test action gives its own outcome 20 "
         "times, and action 1 escapes. Means of 100 subjects. The article labels F as a difference "
         "of Q values, but plots this difference of probabilities.",
     ),
     "updating": _Drawing(
-        "Fig. 8 under full Bayes",
+        "Their Fig. 8 under full Bayes",
         huys.updating,
         "The article holds the belief about χ still during the test. If the test's own 80 "
         "observations may change it, the deficit is mostly gone.",

@@ -92,7 +92,7 @@ def figure_4(table: pd.DataFrame) -> Claims:
 
 
 def figure_5(table: pd.DataFrame) -> Claims:
-    published = [
+    published: list[list[float]] = [
         [0.48, 0.69, 0.98, 1],
         [0.43, 0.55, 0.73, 0.73],
         [0.27, 0.37, 0.47, 0.5],

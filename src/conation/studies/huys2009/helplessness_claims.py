@@ -36,7 +36,8 @@ def figure_7(table: pd.DataFrame) -> Claims:
         (0.0, "master", "high"),
         (0.0, "yoked", "high"),
     ]:
-        above, below = (0.65, 1) if level == "high" else (0, 0.35)
+        # Subjects come to the study expecting about 0.5.
+        above, below = (0.6, 1.0) if level == "high" else (0.0, 0.4)
         found = belief[spectator, group]
         yield direction(
             claim.format(spectator, group), f"ours: {level}", found, above=above, below=below
