@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes, on the loopback interface alone."""
 
+import concurrent.futures
 import os
 import signal
 import socket
@@ -14,19 +15,22 @@ from conation.studies.planning.store import Store
 
 distributed = pytest.importorskip("distributed")
 
+LOOPBACK = "127.0.0.1"
+
+
+def scheduler_alone():
+    hidden = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    return distributed.LocalCluster(n_workers=0, host=LOOPBACK, scheduler_kwargs=hidden)
+
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     """Its workers have no nanny, so one that is ended stays so."""
-    folder, loopback = tmp_path_factory.mktemp("dask"), "127.0.0.1"
-    hidden = {"dashboard": False, "dashboard_address": f"{loopback}:0"}
-    with (
-        distributed.LocalCluster(n_workers=0, host=loopback, scheduler_kwargs=hidden) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
+    folder = tmp_path_factory.mktemp("dask")
+    with scheduler_alone() as cluster, distributed.Client(cluster, set_as_default=False) as client:
         command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
-        command += ["--no-nanny", "--nthreads=1", f"--host={loopback}", "--no-dashboard"]
-        command += [f"--dashboard-address={loopback}:0", f"--local-directory={folder}"]
+        command += ["--no-nanny", "--nthreads=1", f"--host={LOOPBACK}", "--no-dashboard"]
+        command += [f"--dashboard-address={LOOPBACK}:0", f"--local-directory={folder}"]
         # As under a nanny. This process's linear algebra has more threads, which must not matter.
         variables = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         workers = [subprocess.Popen(command, env=variables) for _ in range(2)]
@@ -71,7 +75,22 @@ def test_a_users_model_travels_to_the_workers(client, tmp_path):
 def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
     monkeypatch.setattr("conation.studies.planning.cluster._PATIENCE", "200ms")
     with socket.socket() as ours:
-        ours.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        ours.bind((LOOPBACK, 0))
+        address = f"tcp://{LOOPBACK}:{ours.getsockname()[1]}"
         with pytest.raises(conation.InputError, match="dask scheduler"):
             conation.recover(DESIGN, "salience", 20, 1, set=EXACT, scheduler=address)
+
+
+def test_losing_the_scheduler_ends_the_run(monkeypatch):
+    monkeypatch.setattr("conation.studies.planning.cluster._PATIENCE", "2s")
+    with scheduler_alone() as cluster:
+
+        def closed_once_busy(*arguments, **named):
+            cluster.close()
+            return concurrent.futures.wait(*arguments, **named, timeout=60)
+
+        monkeypatch.setattr("conation.studies.planning.running.wait", closed_once_busy)
+        with pytest.raises(ConnectionError, match="same command to resume"):
+            conation.recover(
+                DESIGN, "salience", 20, 2, set=EXACT, scheduler=cluster.scheduler_address
+            )

@@ -81,7 +81,7 @@ def test_changed_settings_never_reuse_replicates(tmp_path, fitted, change):
 def test_a_changed_model_never_reuses_replicates(tmp_path, fitted):
     def run(factor, as_object):
         (file := tmp_path / "own.py").write_text(OWN_MODEL.replace("1.0 *", f"{factor} *"))
-        exec(file.read_text(), defined := {})
+        exec(file.read_text(), defined := {"__name__": "__main__"})
         model = defined["model"] if as_object else f"{file}:model"
         held = {"baseline": 0.0, "gain": 1.0, "noise": 0.1}
         recover(model=model, repeats=1, set=held, out=tmp_path / str(as_object))

@@ -18,7 +18,7 @@ _MOST_LABELLED = 12
 def recovery_figure(examples: pd.DataFrame, recovery: pd.DataFrame) -> Figure:
     """Estimates against the truth, for one design and model."""
     rows = -(-len(recovery) // _COLUMNS)
-    figure = new_figure(height=0.3 + 2.2 * rows)
+    figure = new_figure(height=0.3 + 2.3 * rows)
     for place, found in enumerate(recovery.itertuples(), 1):
         axes = figure.add_subplot(rows, _COLUMNS, place)
         true, mean, lower, upper = (
@@ -28,11 +28,9 @@ def recovery_figure(examples: pd.DataFrame, recovery: pd.DataFrame) -> Figure:
         axes.vlines(true, lower, upper, color=BLUE, alpha=0.15, linewidth=0.8)
         axes.plot(true, mean, "o", color=BLUE, markersize=2.2)
         axes.axline((true.mean(), true.mean()), slope=1, color=GREY, linewidth=0.8)
-        axes.set_title(found.parameter, fontsize=9)
-        note = "" if np.isnan(found.correlation) else f"r = {found.correlation:.2f}\n"
-        axes.text(
-            0.04, 0.98, f"{note}covers {found.coverage:.0%}", transform=axes.transAxes, va="top"
-        )
+        note = "" if np.isnan(found.correlation) else f"r = {found.correlation:.2f}, "
+        title = f"{found.parameter}\n{note}covers {found.coverage:.0%}"
+        axes.set_title(title, fontsize=9, fontweight="normal")
     figure.supxlabel("True value (simulated)", fontsize=9)
     figure.supylabel("Estimate", fontsize=9)
     return figure
@@ -117,7 +115,7 @@ def reliability_figure(reliability: pd.DataFrame) -> Figure:
 
 def _series(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     groups = table.groupby(["design", "trials"], sort=False)
-    # Matplotlib leaves a label that starts with an underscore out of the legend.
+    # The name comes last, since a legend leaves out any label that starts with an underscore.
     return [(f"{trials} trials, {design}", rows) for (design, trials), rows in groups]
 
 

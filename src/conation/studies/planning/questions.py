@@ -52,7 +52,7 @@ class Refit:
         own = fits[study.model.name]
         paired = _beside_truth(own, simulator, people)
         measures = [*_accuracy(paired), *_trade_offs(paired), *_typical(own, simulator, study)]
-        row = {}
+        row: dict[str, Any] = {}
         if len(fits) > 1:
             row, contest = _contest(fits, study.model.name)
             measures += contest
@@ -96,7 +96,8 @@ class Retest:
     """How well two sessions of the same people agree, each simulated and fitted on its own."""
 
     def __call__(self, study: Study, index: int) -> Replicate:
-        fits, sessions = [], []
+        fits: list[Estimate] = []
+        sessions = []
         for session in ("test", "retest"):
             simulator = study.simulator(index, session)
             people = study.people(simulator, index)

@@ -52,7 +52,6 @@ def set_up(given: Mapping[str, Any]) -> Setup:
         raise InputError(f"repeats is {given['repeats']!r}. Give 1 to {MOST_REPEATS:,}.")
     sizes = _sizes("subjects", given["subjects"], FEWEST_SUBJECTS)
     lengths = [] if given["trials"] is None else _sizes("trials", given["trials"], 1)
-    # Found once, since each reading of a user's file makes new classes, which would compile anew.
     given = {**given, "found": find_models(given["model"], given["option"])}
     count = len(listed(given["design"])) * len(sizes) * max(1, len(lengths)) * len(given["found"])
     if count > MOST_STUDIES:
@@ -81,7 +80,7 @@ def _sizes(name: str, given: Any, least: int) -> list[int]:
     return sorted({int(size) for size in sizes})
 
 
-def _designs(given: Designs, lengths: Sequence[int]) -> list[Design]:
+def _designs(given: Any, lengths: Sequence[int]) -> list[Design]:
     designs = [each if isinstance(each, Design) else load_design(each) for each in listed(given)]
     if not designs:
         raise InputError("Name a design. `conation designs` lists the built-in ones.")
