@@ -138,7 +138,7 @@ def figure_8(table: pd.DataFrame) -> Claims:
     claim = "Fig. 8{}: the probability that an action repeats its outcome"
     yield direction(claim.format("C"), "broad predictions", repeats["C"], below=0.55)
     yield direction(claim.format("D"), "sharp predictions", repeats["D"], above=0.85)
-    for training, theirs in {"inescapable": [-0.665, -0.835], "escapable": [0, -1]}.items():
+    for training, theirs in {"inescapable": [-0.665, -0.835], "escapable": [0.0, -1.0]}.items():
         ours = article.loc[(article["panel"] == "E") & (article["training"] == training), "value"]
         claim = f"Fig. 8E, after {training} shock: Q of action {{}}"
         yield from values(claim, numbered(2), theirs, ours.iloc[:2], _BY_EYE, _ONE_SUBJECT)
