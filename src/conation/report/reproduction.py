@@ -59,7 +59,7 @@ _ZHANG = {
         "Their Fig. 3: serial cues",
         zhang.figure_3,
         "A: the model's signals, as means over rats. B: population vectors and 95% regions, from "
-        "24 rats a group with 12 Poisson units each. We assume that units mix prediction error, "
+        "the same 144 Poisson units in each group. We assume that units mix prediction error, "
         "wanting and value as 5 : 3 : 2 in every group, so that only κ differs.",
         ("figure_3", "serial_cues"),
     ),

@@ -10,7 +10,7 @@ from conation.studies.claims import EXACT, Claim, direction, unchanged, value, v
 Claims = Iterator[Claim]
 
 _TREATED = ("sensitised", "amphetamine", "both")
-# Degrees: about twice the SD of the turn between groups of simulated rats that do not differ.
+# Degrees: well beyond the chance turn between simulated groups with the same κ.
 _LEAST_TURN = 8
 
 

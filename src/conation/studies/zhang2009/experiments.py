@@ -50,11 +50,12 @@ def irrational_wanting(seed: int = 0) -> pd.DataFrame:
 def figure_3(seed: int = 0) -> pd.DataFrame:
     """Each group's population vector, from simulated units that mix three codes alike in all.
 
-    Rats differ more than trials do, so there are twice as many, recorded for 12 test trials.
+    The nth rat of every group is given the same units, so that their mix cannot differ by chance.
     """
-    table = conation.simulate("serial-cues", "salience", 2 * _RATS, seed=seed)
+    table = conation.simulate("serial-cues", "salience", _RATS, seed=seed)
     test = table[table["phase"] == "test"]
-    made = simulate_spikes(test[test["trial"] < test["trial"].min() + 12], seed=seed)
+    rank = test["subject"].cat.codes.groupby(test["group"]).rank("dense").astype(int)
+    made = simulate_spikes(test.assign(subject=rank, phase=test["group"]), seed=seed)
     population = conation.profile(
         spikes=made.spikes,
         events=made.events,
