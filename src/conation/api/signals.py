@@ -37,7 +37,7 @@ def with_signals(trials: Trials, signals: Mapping[str, Mapping[str, np.ndarray]]
     added = {
         model: signal_columns(found, trials.layout.actions) for model, found in signals.items()
     }
-    names = {"model"}.union(*added.values())
+    names = {name.casefold() for name in {"model"}.union(*added.values())}
     frame = trials.frame.reset_index(drop=True)
     for header in frame.columns:
         if header.casefold() in names:

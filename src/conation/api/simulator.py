@@ -59,14 +59,13 @@ class Simulator:
         """Each parameter's value for each subject, on the natural scale."""
         member, groups = pd.factorize(np.array(self.schedule.groups))
         truths = [self.truths(group, overrides) for group in groups]
-        return {
-            p.name: np.choose(member, [_drawn(p, truth[p.name], z) for truth in truths])
-            for p, z in zip(
-                self.parameters,
-                rng.standard_normal((len(self.parameters), len(member))),
-                strict=True,
-            )
-        }
+        seed, drawn = rng.integers(2**63), {}
+        for p in self.parameters:
+            # Seeded by name, so that models run side by side give the same people the same values.
+            z = np.random.default_rng([seed, *p.name.encode()]).standard_normal(len(member))
+            by_group = np.stack([_drawn(p, truth[p.name], z) for truth in truths])
+            drawn[p.name] = by_group[member, np.arange(len(member))]
+        return drawn
 
     def run(
         self,

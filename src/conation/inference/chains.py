@@ -8,22 +8,28 @@ from conation.core.distributions import draw_index
 from conation.inference.importance import weigh
 from conation.inference.laplace import Approximation
 from conation.inference.likelihood import Likelihood
-from conation.inference.nuts import Geometry, Kernel, advance, begin, state_at
+from conation.inference.nuts import Chain, Geometry, Kernel, advance, begin, regroup, state_at
 from conation.inference.weights import normalised
 
 CHAINS = 4
 BLOCK = 25
 _DOUBLINGS = 9
-_DOUBLINGS_BETWEEN_JUMPS = 5
-_CANDIDATES = 31
+_DOUBLINGS_BETWEEN_JUMPS = 3
+_CANDIDATES = 23
+_WALK = 8
+"""Steps of the group's random walk, for each of its entries."""
 
 Block = dict[str, np.ndarray]
+
+
+def _seed(rng: np.random.Generator) -> np.ndarray:
+    return rng.integers(2**32, size=2, dtype=np.uint32)
 
 
 class Chains:
     """NUTS cannot cross between one subject's separate modes. So where the approximation has a
     mixture, each draw is followed by a jump: every subject picks among their present θ and fresh
-    candidates from the mixture, by importance weight. That leaves the posterior exactly as it is
+    candidates from the mixture, by importance weight, once the group has moved under them all. That leaves the posterior exactly as it is
     (iterated sampling importance resampling; Andrieu, Doucet & Holenstein 2010)."""
 
     def __init__(
@@ -34,7 +40,9 @@ class Chains:
         shape = (1, _DOUBLINGS_BETWEEN_JUMPS) if self.mixture else (BLOCK, _DOUBLINGS)
         self._kernel, size = Kernel(likelihood.structure, *shape), self.geometry.size
         self._generators = rng.spawn(CHAINS)
-        self._chains = [begin(rng.standard_normal(size), size**-0.25) for _ in range(CHAINS)]
+        self._chains = [begin(rng.uniform(-1, 1, size), size**-0.25) for _ in range(CHAINS)]
+        if self.mixture:
+            self._chains = [self._jumped(chain, rng) for chain in self._chains]
         self._compiled = False
 
     def run(self, pool: Executor, target: float) -> Block:
@@ -49,20 +57,21 @@ class Chains:
         chain, rng, parts = self._chains[index], self._generators[index], []
         shared = self.likelihood.data, self.geometry
         for _ in range(BLOCK // self._kernel.draws):
-            seed = rng.integers(2**32, size=2, dtype=np.uint32)
-            chain, part = advance(self._kernel, *shared, chain, seed, np.float64(target))
+            chain, part = advance(self._kernel, *shared, chain, _seed(rng), np.float64(target))
             parts.append(part)
-            if self.mixture:
-                position = self._jumped(chain.state.position, rng)
-                chain = chain._replace(state=state_at(self._kernel.structure, *shared, position))
+            chain = self._jumped(chain, rng) if self.mixture else chain
         self._chains[index] = chain
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _jumped(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _jumped(self, chain: Chain, rng: np.random.Generator) -> Chain:
         assert self.mixture
+        position, data = chain.state.position, self.likelihood.data
         vector, theta, _ = self.geometry.unwhitened(position)
         points = np.hstack([theta[:, None], self.mixture.draw(_CANDIDATES, rng, balanced=False)])
         sample = weigh(self.likelihood, self.mixture, points)
+        position = regroup(_WALK, self.geometry, sample, position[: len(vector)], _seed(rng))
+        vector = self.geometry.population(position)[0]
         weights = normalised(sample.log_weights(self.geometry.group, vector))
         chosen = draw_index(weights, rng.random(theta.shape[1]))
-        return self.geometry.moved(position, points[:, chosen, np.arange(len(chosen))])
+        position = self.geometry.moved(position, points[:, chosen, np.arange(len(chosen))])
+        return chain._replace(state=state_at(self._kernel.structure, data, self.geometry, position))

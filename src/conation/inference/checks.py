@@ -17,9 +17,10 @@ from conation.inference.patterns import Pattern, choice_patterns, response_patte
 _FALSE_ALARMS = 0.01
 """The chance that any one of a true model's checks is called a miss, by Bonferroni's bound."""
 
-_LEAST_SHARE = 0.02
+_LEAST_SHARE = {"one step ahead": 0.02, "free-running": 0.05}
 _LEAST_SD = 0.1
-"""Smaller gaps, in probability or in SDs of the response, are not called misses."""
+"""Smaller gaps, in probability or in SDs of the response, are not called misses. A free-running
+model is given more room, because the task that it runs in is a guess."""
 
 
 def check(
@@ -68,7 +69,9 @@ def check(
     freedom, gap = table["subjects"] - 1, (table["observed"] - table["predicted"]).abs()
     margin = stdtrit(freedom, 0.975) * table["se"]
     surely = gap > stdtrit(freedom, 1 - _FALSE_ALARMS / 2 / len(table)) * table["se"]
-    least = _LEAST_SHARE if model.chooses else _LEAST_SD * np.nanstd(trials.response)
+    least = (
+        table["kind"].map(_LEAST_SHARE) if model.chooses else _LEAST_SD * np.nanstd(trials.response)
+    )
     table = table.assign(
         lower=table["predicted"] - margin,
         upper=table["predicted"] + margin,

@@ -1,10 +1,11 @@
 """Importance sampling of each subject's posterior, for better sites and for the evidence."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from conation.core.errors import InputError
+from conation.core.parameters import Array
 from conation.inference.likelihood import Likelihood
 from conation.inference.marginal import Marginal
 from conation.inference.mixture import Mixture
@@ -13,8 +14,7 @@ from conation.inference.sites import sites_at, with_eigenvalues
 from conation.inference.weights import log_mean_exp, tempered
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(NamedTuple):
     """Points for each subject, shaped (coordinates, draws, subjects) or (draws, subjects)."""
 
     theta: np.ndarray
@@ -22,11 +22,11 @@ class Sample:
     gradient: np.ndarray
     log_proposal: np.ndarray
 
-    def log_weights(self, group: Group, vector: np.ndarray) -> np.ndarray:
+    def log_weights(self, group: Group, vector: Array) -> Array:
         """Their mean is each subject's evidence under this group vector."""
-        spread = group.spread(vector)
-        eta = (self.theta - group.mean(vector)[:, None]) / spread[:, None]
-        log_prior = -(eta**2).sum(axis=0) / 2 - np.log(spread).sum()
+        precision = (1 / group.spread(vector))[:, None]
+        eta = (self.theta - group.mean(vector)[:, None]) * precision
+        log_prior = -sum(eta**2) / 2 - vector[group.coefficients :].sum()
         return self.log_likelihood + log_prior - self.log_proposal
 
 

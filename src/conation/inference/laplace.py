@@ -6,6 +6,7 @@ Where one Gaussian is a poor proposal for some subjects, a mixture takes over.
 """
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from conation.inference.weights import log_mean_exp, normalised, tempered
 
 DRAWS = 1000
 _NEWTON_STEPS = 8
-_COMPONENTS = 6
+_PLACES = (-2.6, -1.3, 0.0, 1.3, 2.6)
+_COMPONENTS = 14
 _ROUNDS = 16
 _SETTLED = 0.4
 """The most that a round may move any group entry, in posterior SDs, once the fit has settled."""
@@ -56,7 +58,7 @@ class Approximation:
 
 def approximate(likelihood: Likelihood, rng: np.random.Generator) -> Approximation:
     """Start the group from several places, and refine the one with the most evidence."""
-    draws = 16 * max(4, len(likelihood.population.coordinates) * 3 // 4)
+    draws = _unit(likelihood)
     found = [
         refine(likelihood, *_from_modes(likelihood, start), None, draws, rng)
         for start in _starts(likelihood)
@@ -64,30 +66,50 @@ def approximate(likelihood: Likelihood, rng: np.random.Generator) -> Approximati
     best = max(found, key=lambda approximation: approximation.height)
     for more in 1, 2:
         best = refine(likelihood, best.marginal, best.mode, None, more * draws, rng)
+    best = _settle(likelihood, best, 4 * draws, 1, 3, rng)
     if best.rough:
         return with_mixture(likelihood, best, rng)
-    return _settle(likelihood, best, 4 * draws, 1, rng)
+    return best if best.settled else _settle(likelihood, best, 4 * draws, 1, _ROUNDS, rng)
 
 
 def with_mixture(
     likelihood: Likelihood, found: Approximation, rng: np.random.Generator
 ) -> Approximation:
-    """Look for each subject's other modes and ridges, from random places in the population."""
+    """Add Gaussians along each subject's profile likelihoods, which find second modes, curved
+    ridges and plateaus. The group often moves once those count, so this is done twice."""
+    for fewest in 3, 5:
+        found = replace(found, mixture=_profiles(likelihood, found))
+        found = _settle(likelihood, found, 6 * _unit(likelihood), fewest, 2 * fewest, rng)
+    return found
+
+
+def _profiles(likelihood: Likelihood, found: Approximation) -> Mixture:
     group, given = likelihood.population.group, found.marginal.given(found.mode)
-    posteriors = [given]
-    for _ in range(_COMPONENTS):
-        point = Point.at(likelihood, given.theta(1.5 * rng.standard_normal(given.prior_mean.shape)))
-        for _ in range(_NEWTON_STEPS):
-            point, sites = newton_step(likelihood, point, found.mode)
+    centre, posteriors, masses = given.moments()[0], [given], [np.inf + 0 * given.log_jacobian]
+    for axis, place in product(np.eye(len(centre), dtype=bool), _PLACES):
+        point = Point.at(likelihood, given.theta(np.where(axis[:, None], place, centre)))
+        for _ in range(_NEWTON_STEPS // 2):
+            point, sites = newton_step(likelihood, point, found.mode, held=axis)
         posteriors.append(Marginal(group, sites).given(found.mode))
-    draws = 64 * max(6, len(given.prior_mean))
-    return _settle(likelihood, replace(found, mixture=Mixture.of(*posteriors)), draws, 7, rng)
+        eta = (point.theta - given.prior_mean) / given.spread
+        masses.append(point.value - (eta**2).sum(axis=0) / 2 + posteriors[-1].log_jacobian)
+    return Mixture.of(*posteriors).keeping(np.argsort(-np.stack(masses), axis=0)[:_COMPONENTS])
+
+
+def _unit(likelihood: Likelihood) -> int:
+    """The draws in a first round."""
+    return 16 * max(4, len(likelihood.population.coordinates) * 3 // 4)
 
 
 def _settle(
-    likelihood: Likelihood, found: Approximation, draws: int, fewest: int, rng: np.random.Generator
+    likelihood: Likelihood,
+    found: Approximation,
+    draws: int,
+    fewest: int,
+    most: int,
+    rng: np.random.Generator,
 ) -> Approximation:
-    for done in range(1, _ROUNDS + 1):
+    for done in range(1, most + 1):
         more = draws * (1 + (done > fewest + 3))
         found = refine(likelihood, found.marginal, found.mode, found.mixture, more, rng)
         if found.settled and done >= fewest:

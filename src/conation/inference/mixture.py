@@ -10,7 +10,7 @@ from conation.inference.weights import normalised
 
 _WIDER = 1.1
 _FROM_POPULATION = 0.1
-_LEAST_SHARE = 0.02
+_LEAST_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,12 @@ class Mixture:
             np.stack(means),
             np.stack(covariances),
         )
+
+    def keeping(self, chosen: np.ndarray) -> "Mixture":
+        """The population, and equal shares of each subject's `chosen` among the rest."""
+        subjects = np.arange(chosen.shape[1])
+        kept = np.vstack([0 * subjects, chosen + 1]), subjects
+        return Mixture(_shared_out(np.ones(chosen.shape)), self.means[kept], self.covariances[kept])
 
     @cached_property
     def _roots(self) -> tuple[np.ndarray, np.ndarray]:

@@ -26,8 +26,13 @@ class Point(NamedTuple):
         return cls(theta, values[0], gradients[:, 0])
 
 
-def newton_step(likelihood: Likelihood, point: Point, vector: np.ndarray) -> tuple[Point, Sites]:
-    """The curvature comes from differences of gradients, so nothing more has to be compiled."""
+def newton_step(
+    likelihood: Likelihood, point: Point, vector: np.ndarray, held: np.ndarray | bool = False
+) -> tuple[Point, Sites]:
+    """The curvature comes from differences of gradients, so nothing more has to be compiled.
+
+    `held` marks coordinates that must not move.
+    """
     group, (theta, value, gradient) = likelihood.population.group, point
     mean, spread = group.mean(vector), group.spread(vector)
     nudged = likelihood(theta[:, None] + _NUDGE * np.diag(spread[:, 0])[..., None])[1]
@@ -35,7 +40,9 @@ def newton_step(likelihood: Likelihood, point: Point, vector: np.ndarray) -> tup
     # Where the posterior curves upwards, the size of that curvature still gives a safe step.
     precision = with_eigenvalues(curvature, lambda values: (abs(1 + values) - 1).clip(0, 1e12))
     uphill = gradient * spread - (theta - mean) / spread
-    move = np.linalg.solve(precision + np.eye(len(theta)), uphill.T[..., None])[..., 0].T
+    move = np.linalg.solve(precision + np.eye(len(theta)) * (1 + 1e15 * held), uphill.T[..., None])[
+        ..., 0
+    ].T
     move *= spread / np.maximum(1, abs(move).max(axis=0) / _LONGEST_STEP)
 
     tried = theta[:, None] + move[:, None] * _FRACTIONS

@@ -15,10 +15,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from blackjax.adaptation.step_size import DualAveragingAdaptationState, dual_averaging_adaptation
-from blackjax.mcmc import hmc, nuts
+from blackjax.mcmc import hmc, nuts, random_walk
 
 from conation.core.compiling import compiled
 from conation.core.parameters import Array
+from conation.inference.importance import Sample
 from conation.inference.likelihood import Data, Structure
 from conation.inference.marginal import Marginal
 from conation.inference.population import Group
@@ -93,6 +94,25 @@ def _log_density(structure: Structure, data: Data, geometry: Geometry, position:
 
 
 @compiled
+def regroup(steps: int, geometry: Geometry, sample: Sample, head: Array, seed: Array) -> Array:
+    """A random walk of the group's part of a position, with every subject summed over their points
+    in `sample`. That frees the group from the one point that each subject happens to hold."""
+
+    def log_density(head: Array) -> Array:
+        vector, _, log_prior = geometry.population(head)
+        weights = sample.log_weights(geometry.group, vector)
+        top = weights.max(axis=0)
+        return log_prior + (top + jnp.log(jnp.exp(weights - top).sum(axis=0))).sum()
+
+    walk = random_walk.normal_random_walk(log_density, 2.2 / np.sqrt(len(head)))
+    keys = jax.random.split(jax.random.wrap_key_data(seed), steps * len(head))
+    last, _ = jax.lax.scan(
+        lambda state, key: (walk.step(key, state)[0], None), walk.init(head), keys
+    )
+    return last.position
+
+
+@compiled
 def state_at(structure: Structure, data: Data, geometry: Geometry, position: Array) -> hmc.HMCState:
     return hmc.init(position, partial(_log_density, structure, data, geometry))
 
@@ -104,7 +124,7 @@ def begin(position: np.ndarray, step_size: float) -> Chain:
     """
     log_step = np.log(step_size)
     tuning = DualAveragingAdaptationState(log_step, log_step, np.int64(1), np.float64(0), log_step)
-    return Chain(hmc.HMCState(position, np.float64(-1e30), np.zeros_like(position)), tuning)
+    return Chain(hmc.HMCState(position, np.float64(-1e12), np.zeros_like(position)), tuning)
 
 
 @compiled

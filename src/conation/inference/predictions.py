@@ -3,22 +3,19 @@
 from dataclasses import fields, replace
 
 import numpy as np
-import pandas as pd
 
-from conation.core.lanes import lay_out, rooms
+from conation.core.lanes import lay_out
 from conation.core.loop import foresee, replay
-from conation.core.play import Consequences, play
+from conation.core.play import play
 from conation.core.record import pack_record
-from conation.core.trials import MISSED, Trials
+from conation.core.trials import Trials
 from conation.inference.draws import Draws
 from conation.inference.likelihood import Likelihood
+from conation.inference.world import guess_world
 
 SIGNAL_DRAWS = 100
 _SIMULATED_ROWS = 100_000
 _MOST_RUNS = 20
-_POOLED_WEIGHT = 2.0
-"""How many of a room's own outcomes the whole table's are worth, in guessing what an untaken
-action would have brought."""
 
 
 def mean_signals(likelihood: Likelihood, draws: Draws) -> dict[str, np.ndarray]:
@@ -47,7 +44,7 @@ def run_freely(likelihood: Likelihood, draws: Draws, rng: np.random.Generator) -
         return replace(copies, response=np.where(model.scored(copies), drawn, np.nan))
     unveiled = np.broadcast_to(0, len(copies))
     played = play(
-        model, setting, copies, lanes, _as_recorded(trials, rng), rng.random(len(copies)), unveiled
+        model, setting, copies, lanes, guess_world(copies, rng), rng.random(len(copies)), unveiled
     )
     return replace(copies, action=played.action, outcome=played.outcome, reward=played.reward)
 
@@ -62,32 +59,3 @@ def _repeated(trials: Trials, times: int) -> Trials:
     }
     columns["subject"] = (trials.subject + len(trials.subjects) * np.arange(times)[:, None]).ravel()
     return replace(trials, subjects=trials.subjects * times, **columns)  # type: ignore[arg-type]
-
-
-def _as_recorded(trials: Trials, rng: np.random.Generator) -> Consequences:
-    """The recorded action brings the recorded outcome. Another brings what it did on a random row
-    of the same room or, the more likely the fewer those are, of the whole table."""
-    actions = len(trials.layout.actions)
-    kinds = trials.stimulus.astype(np.int64) * len(trials.layout.worths) + trials.menu
-    places = [pd.factorize(key)[0] * actions for key in (rooms(trials), kinds)]
-    donors = np.flatnonzero((trials.action != MISSED) & ~trials.probe)
-    pools = []
-    for place in places:
-        key = place[donors] + trials.action[donors]
-        count = np.bincount(key, minlength=place.max() + actions)
-        pools.append(
-            (np.append(donors[np.argsort(key, kind="stable")], 0), np.cumsum(count) - count, count)
-        )
-
-    def world(rows: np.ndarray, action: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = source = rows % len(trials)
-        for place, (donor, start, count), rival in reversed(
-            list(zip(places, pools, (_POOLED_WEIGHT, 0), strict=True))
-        ):
-            key = place[rows] + action.clip(0)
-            pick = (rng.random(len(rows)) * (count[key] + rival)).astype(int)
-            source = np.where(pick < count[key], donor.take(start[key] + pick, mode="clip"), source)
-        source = np.where((action == trials.action[rows]) | trials.probe[rows], rows, source)
-        return trials.outcome[source], trials.reward[source]
-
-    return world
