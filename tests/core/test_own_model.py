@@ -84,6 +84,7 @@ def test_an_edited_file_is_read_again_and_names_may_have_capitals(tmp_path):
         ("situation.available.shape", "2", r"last axis of lanes, such as \(2, 1\), not \(2,\)"),
         ('Parameter("bad_news_rate"', 'Parameter("lapse"', "two parameters called lapse"),
         ("LOGIT, 0.3", "LOGIT, 3", "good_news_rate is 3, but must be from 0 to 1"),
+        ('scope = "cue"', "def __init__(self): self.decay = 1", "sets decay in `__init__`"),
         ('scope = "cue"', 'scope = "cues"', "unknown scope 'cues'. Did you mean 'cue'"),
         ("Optimism(), Softmax()", "Optimism, Softmax()", "where a Learner belongs"),
         ("Optimism(), Softmax()", "Softmax(), Optimism()", "where a Learner belongs"),
@@ -108,3 +109,19 @@ def test_a_faulty_file_gets_a_useful_message(tmp_path, old, new, message):
 def test_a_model_that_cannot_be_found(name, message):
     with pytest.raises(InputError, match=message):
         conation.replay(ROWS, name)
+
+
+def test_a_model_may_have_options(tmp_path):
+    name = edited(
+        tmp_path,
+        "class Optimism(Learner):",
+        "import dataclasses, conation\n@dataclasses.dataclass(frozen=True)\n"
+        "class Optimism(Learner):\n"
+        '    start: float = conation.option(0.0, "the first Q value")',
+        "jnp.zeros(situation.available.shape)",
+        "jnp.full(situation.available.shape, self.start)",
+    )
+    starts = [
+        conation.replay(ROWS, name, option=given)["q[a]"][0] for given in ({}, {"start": "2"})
+    ]
+    assert starts == [0, 2]

@@ -141,7 +141,7 @@ def _columns(
         )
     if not np.isfinite(values).all():
         raise InputError(f"{place} gives values that are not finite. Check its transformations.")
-    _require_full_rank(names, values, place, acts.all())
+    _require_full_rank(names, values, place, bool(acts.all()))
     whole = np.zeros((len(names), len(trials)))
     whole[:, acts] = values.T
     return dict(zip(names[1:], whole[1:], strict=True))

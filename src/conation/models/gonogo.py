@@ -50,7 +50,7 @@ def find_go(trials: Trials) -> tuple[bool, ...]:
             f"{trials.source} has the actions {listing(actions)}, but go/no-go models expect go "
             "and nogo, or 1 and 0. Rename them with `recode` in a settings file."
         )
-    limited = ~trials.layout.offers.all(axis=1)[trials.offer] & ~trials.forced
+    limited = ~trials.layout.offers[trials.offer].all(axis=1) & ~trials.forced
     if limited.any():
         raise InputError(
             f"{trials.place(int(limited.argmax()))}: only one action is available, but go/no-go "
@@ -175,8 +175,8 @@ class Arbitration(_GoLearner):
             )
         # The worths that subjects know decide; failing those, the cue's own outcomes, and then
         # the outcomes that it brings to others.
-        worths = trials.layout.worths
-        known = ((worths > 0).any(axis=1) * 1.0 - (worths < 0).any(axis=1))[trials.menu]
+        gains, losses = (np.any(side * trials.layout.worths > 0, axis=1) for side in (1, -1))
+        known = np.subtract(gains, losses, dtype=float).take(trials.menu)
         usually = np.bincount(trials.stimulus, trials.reward)[trials.stimulus] < 0
         seen = np.where(loses | (usually & ~wins), -1.0, 1.0)
         return {"sign": np.where(known != 0, known, seen)}

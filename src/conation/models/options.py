@@ -49,10 +49,11 @@ def with_options(holder: Holder, given: Mapping[str, Any]) -> Holder:
 def _parsed(field: Field[Any], value: Any) -> Any:
     from pydantic import TypeAdapter, ValidationError
 
-    if isinstance(value, str) and "tuple" in str(field.type):
+    kind: Any = field.type
+    if isinstance(value, str) and "tuple" in str(kind):
         value = [] if value.casefold() == "none" else [part.strip() for part in value.split(",")]
     try:
-        return TypeAdapter(field.type).validate_python(value)
+        return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
         problem = error.errors()[0]["msg"]
         raise InputError(f"--option {_name(field)} is {value!r}. {problem}.") from None

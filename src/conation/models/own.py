@@ -7,7 +7,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
-from conation.core.errors import InputError, unknown
+from conation.core.errors import InputError, listing, unknown
 from conation.core.model import Learner, Model, Part, Response
 from conation.core.parameters import Parameter
 from conation.core.trials import Trials
@@ -89,6 +89,12 @@ def watched(model: Model) -> Model:
                 f"{model.name} has {part!r} where a {kind.__name__} belongs. Write "
                 "Model(NAME, MyLearner(), Softmax()), with the brackets, in that order."
             )
+        # Compiled code is looked up by the fields, so anything else would be silently ignored.
+        if loose := vars(part).keys() - {field.name for field in fields(part)}:
+            raise InputError(
+                f"{type(part).__name__} sets {listing(sorted(loose))} in `__init__`. Decorate the "
+                "class with @dataclass(frozen=True), and declare each as a field."
+            )
     if model.learner.scope not in _SCOPES:
         raise unknown("scope", model.learner.scope, _SCOPES, model.name)
     if isinstance(model, _Own) or not _files(type(model.learner)) + _files(type(model.response)):
@@ -125,14 +131,14 @@ def _guarded(kind: type, name: str) -> Callable[..., Any]:
     roles = inspect.signature(getattr(Learner, name, Response.distribution)).parameters
 
     @wraps(method)
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: Any, **named: Any) -> Any:
         try:
-            result = method(*arguments)
+            result = method(*arguments, **named)
         except InputError:
             raise
         except Exception as error:
             raise _explained(error, _files(kind), place) from error
-        if expected := _unmet(name, result, dict(zip(roles, arguments, strict=False))):
+        if expected := _unmet(name, result, dict(zip(roles, arguments, strict=False)) | named):
             raise InputError(f"{place} must return {expected}.")
         return result
 
