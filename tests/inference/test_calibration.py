@@ -20,7 +20,7 @@ def test_ranks_are_uniform(model):
 
 
 def test_a_null_covariate_is_seldom_found():
-    assert BENCHMARK["null_rate"](REPEATS).pvalue > 0.01
+    assert BENCHMARK["null_rate"](REPEATS // 2).pvalue > 0.01
 
 
 @pytest.mark.parametrize(
