@@ -22,6 +22,7 @@ from conation.api.result import Fit
 from conation.api.signals import is_simulated, with_signals
 from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
 from conation.core.model import Model
+from conation.core.numerics import quiet_numpy
 from conation.core.parameters import check_names
 from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
@@ -42,6 +43,7 @@ from conation.models.options import options_of
 
 
 @accepts_settings
+@quiet_numpy()
 def fit(
     table: TableSource,
     model: Models,
@@ -143,31 +145,25 @@ def populations(
     """Each model configured for the table, with its population. All are checked before any runs."""
     if len({model.chooses for model in models}) > 1:
         raise InputError(
-            f"Some of {listing(model.name for model in models)} explain choices and some a measured "
-            "response, so their evidence cannot be compared. Fit the two kinds separately."
+            f"Some of {listing(model.name for model in models)} explain choices and some a "
+            "measured response, so their evidence cannot be compared. Fit the two kinds separately."
         )
-    named = {"--formula": split_formulas(formulas), "--prior": nest(prior), "--set": fixed}
+    sides, priors = split_formulas(formulas), nest(prior)
     configured = []
     for model in models:
-        trials.require(model.response.observes, f"that is what {model.name} explains")
+        role = model.response.observes
+        trials.require(role, f"that is what {model.name} explains")
         if not model.scored(trials).any():
             raise InputError(
-                f"{trials.source}: every {model.response.observes} is empty or forced, so there is nothing to fit."
+                f"{trials.source}: every {role} is empty or forced. Nothing can be fitted."
             )
-        configured.append(
-            model.configure(trials, [name for names in named.values() for name in names])
-        )
+        configured.append(model.configure(trials, [*sides, *priors, *fixed]))
     parameters = [model.parameters(trials) for model in configured]
-    for flag, names in named.items():
+    for flag, names in ("--formula", sides), ("--prior", priors), ("--set", fixed):
         check_names(names, [parameter for own in parameters for parameter in own], flag)
     column = partial(covariate, trials)
     return [
-        (
-            model,
-            build_population(
-                with_priors(own, named["--prior"]), trials, column, named["--formula"], fixed
-            ),
-        )  # type: ignore[arg-type]
+        (model, build_population(with_priors(own, priors), trials, column, sides, fixed))
         for model, own in zip(configured, parameters, strict=True)
     ]
 

@@ -18,6 +18,7 @@ from conation.api.signals import is_simulated, with_signals
 from conation.core import loop
 from conation.core.lanes import lay_out
 from conation.core.model import Model
+from conation.core.numerics import quiet_numpy
 from conation.core.parameters import by_parameter, check_names
 from conation.core.progress import log
 from conation.core.record import pack_record
@@ -29,6 +30,7 @@ from conation.files.tables import TableSource
 
 
 @accepts_settings
+@quiet_numpy()
 def replay(
     table: TableSource,
     model: Models,

@@ -101,16 +101,16 @@ def true_parameters(table: pd.DataFrame) -> pd.DataFrame:
 def _check_design(design: Design, simulators: Sequence[Simulator]) -> None:
     """A design may set the parameters of models that are not being run, but not misspell them."""
     trials = simulators[0].trials
-    names = list(
-        dict.fromkeys(name for truths in simulators[0].schedule.truths.values() for name in truths)
-    )
+    stated = {name for truths in simulators[0].schedule.truths.values() for name in truths}
+    # Those of states were checked with the design, and may be of outcomes that never come.
+    names = sorted(name for name in stated if not name.startswith(("kappa[", "discount[")))
     known = [parameter for each in simulators for parameter in each.parameters]
     for other in MODELS.values():
         if all(matching(name, known) for name in names):
             return
         if other.chooses == simulators[0].model.chooses:
             with suppress(InputError):
-                known += other.configure(trials, names).parameters(trials)
+                known += other.configure(trials, stated).parameters(trials)
     check_names(names, known, f"{design.name}: [parameters]")
 
 

@@ -12,6 +12,7 @@ from conation.core.errors import InputError
 from conation.core.lanes import lay_out
 from conation.core.loop import Setting, foresee
 from conation.core.model import Model
+from conation.core.numerics import quiet_numpy
 from conation.core.parameters import Parameter, by_parameter
 from conation.core.play import play
 from conation.core.record import pack_record
@@ -67,6 +68,7 @@ class Simulator:
             drawn[p.name] = by_group[member, np.arange(len(member))]
         return drawn
 
+    @quiet_numpy()
     def run(
         self,
         values: Mapping[str, np.ndarray],

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Labels and Greek letters must not stop a run whose output goes to a narrower encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Set before NumPy loads, this also spares starting threads that our small matrices never use.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         from conation.cli.app import app
 

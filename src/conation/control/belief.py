@@ -49,7 +49,7 @@ _PARAMETERS = [
         "generalisation",
         LOGIT,
         1.0,
-        typical=Truth(0.98, 0.3),
+        typical=Truth(1.0),
         about="the probability that a room shares its χ with the others",
     ),
 ]

@@ -18,13 +18,14 @@ _OPTIONS = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_copy_insertion_use_region_analysis": True,
     "xla_cpu_prefer_vector_width": 512,
+    "xla_backend_optimization_level": 2,
 }
 
 
 @cache
 def _keep_compiled_code() -> None:
     """Turn on JAX's persistent cache, unless the user has set it up already."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(user_cache_path("conation")))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
 

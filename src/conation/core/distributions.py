@@ -71,7 +71,7 @@ class Poisson(NamedTuple):
         return response * self.log_mean - self.mean - self.log_factorial
 
     def sample(self, rng: np.random.Generator) -> np.ndarray:
-        return rng.poisson(self.mean)
+        return np.asarray(rng.poisson(self.mean))
 
 
 class Bernoulli(NamedTuple):

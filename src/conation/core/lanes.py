@@ -48,7 +48,7 @@ def rooms(trials: Trials) -> np.ndarray:
 
 
 def lay_out(trials: Trials, scope: str) -> Lanes:
-    """Put a table's rows in lanes, with the stretches that `scope` makes independent side by side."""
+    """Put rows in lanes, side by side wherever `scope` makes their memories independent."""
     count, subjects = len(trials), len(trials.subjects)
     order, starts = None, np.array(trials.new_environment)
     if scope == "cue":

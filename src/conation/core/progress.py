@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 log = logging.getLogger("conation")
-"""Notes on what was read and done. The command line shows them; in Python, set its level to INFO."""
+"""Notes on what was read and done, at the level INFO. The command line shows them."""
 
 Update = Callable[[str, float, float], None]
 """Takes the stage, the work done and the work expected."""

@@ -28,9 +28,9 @@ def _seed(rng: np.random.Generator) -> np.ndarray:
 
 class Chains:
     """NUTS cannot cross between one subject's separate modes. So where the approximation has a
-    mixture, each draw is followed by a jump: every subject picks among their present θ and fresh
-    candidates from the mixture, by importance weight, once the group has moved under them all. That leaves the posterior exactly as it is
-    (iterated sampling importance resampling; Andrieu, Doucet & Holenstein 2010)."""
+    mixture, each draw is followed by a jump. Every subject gets fresh candidates beside their
+    present θ; the group moves under all of them; and each subject picks one by importance weight.
+    That leaves the posterior exactly as it is (Andrieu, Doucet & Holenstein 2010)."""
 
     def __init__(
         self, likelihood: Likelihood, start: Approximation, rng: np.random.Generator
@@ -53,6 +53,7 @@ class Chains:
         found += pool.map(lambda index: self._block(index, target), range(len(found), CHAINS))
         return {name: np.stack([block[name] for block in found]) for name in found[0]}
 
+    @np.errstate(all="ignore")
     def _block(self, index: int, target: float) -> Block:
         chain, rng, parts = self._chains[index], self._generators[index], []
         shared = self.likelihood.data, self.geometry

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from conation.core.model import Model
+from conation.core.numerics import quiet_numpy
 from conation.core.progress import Update, silent
 from conation.core.trials import Trials
 from conation.inference.comparison import subject_evidence
@@ -36,6 +37,7 @@ def default_cap(min_ess: int) -> int:
     return max(20_000, 25 * min_ess)
 
 
+@quiet_numpy()
 def estimate(
     model: Model,
     trials: Trials,

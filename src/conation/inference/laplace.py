@@ -144,6 +144,14 @@ def draw_approximately(
 ) -> Draws:
     marginal = approximation.marginal
     vectors = marginal.draw(approximation.mode, draws, rng)
+    if approximation.mixture:
+        # A Gaussian would misplace these subjects, so their importance samples are resampled.
+        weights, theta = normalised(approximation.log_weights), approximation.sample.theta
+        uniforms = rng.random((theta.shape[2], draws))
+        chosen = np.array([*map(np.searchsorted, weights.cumsum(axis=0)[:-1].T, uniforms)]).T
+        return Draws(
+            vectors[None], np.take_along_axis(theta, chosen[None], 1).swapaxes(0, 1)[None], {}
+        )
     thetas = []
     for batch in marginal.batches(vectors):
         given = marginal.given(batch)

@@ -36,7 +36,8 @@ class Structure:
 
     def setting(self, theta: Array, fixed: dict[str, Array], slopes: dict[int, Array]) -> Setting:
         xp = theta.__array_namespace__()
-        levels, varying = {}, {}
+        levels: dict[str, Array] = {}
+        varying: dict[str, Array] = {}
         for index, (name, _) in enumerate(self.coordinates):
             if index not in slopes:
                 levels[name] = theta[index]

@@ -65,7 +65,7 @@ class Marginal:
         return gradient, self.units[:, None] * vectors / np.sqrt(np.maximum(abs(values), 0.5))
 
     def climb(self, vector: np.ndarray, steps: int) -> np.ndarray:
-        """Towards the mode by Newton's method, in short steps, since sites hold only nearby."""
+        """Towards the mode by Newton's method, in short steps: sites hold only nearby."""
         given = self.given(vector)
         height = self.log_density(vector, given)
         for _ in range(steps):
@@ -93,8 +93,7 @@ class Marginal:
         z = np.concatenate([z, -z])
         proposed = mode + z @ self.root(mode)[1].T
         log_proposal = -(_TAILS + len(mode)) / 2 * np.log1p((z**2).sum(axis=1) / _TAILS)
-        with np.errstate(all="ignore"):
-            heights = np.concatenate([self.log_density(part) for part in self.batches(proposed)])
+        heights = np.concatenate([self.log_density(part) for part in self.batches(proposed)])
         weights = tempered(np.nan_to_num(heights - log_proposal, nan=-np.inf)[:, None], draws / 4)[
             :, 0
         ]

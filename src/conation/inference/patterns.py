@@ -1,4 +1,4 @@
-"""Patterns in behaviour that a model ought to reproduce, measured alike in real and simulated data."""
+"""Patterns that a model ought to reproduce, measured alike in real and simulated behaviour."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

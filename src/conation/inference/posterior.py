@@ -31,7 +31,7 @@ def _groups(name: str, estimate: Estimate) -> dict[str, "Dataset"]:
     population, draws = estimate.likelihood.population, estimate.draws
     sample = ("chain", "draw")
     coords = {axis: np.arange(size) for axis, size in zip(sample, draws.group.shape, strict=False)}
-    variables = {
+    variables: dict[str, tuple[tuple[str, ...], np.ndarray]] = {
         _safe(key): ((*sample, "subject"), values)
         for key, values in subject_quantities(population, draws.theta).items()
     }

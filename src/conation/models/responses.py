@@ -141,7 +141,8 @@ class Vigour(Response):
         # Someone who always gives the same response would otherwise have an infinite likelihood.
         floor = 10.0 ** np.floor(np.log10(unit / 100)) if "response" in trials.columns else 0.0
         noise = Parameter(
-            "noise", log_above(float(floor)), 1.0, Prior(float(np.log(unit / 2)), 1.5), Prior(0.0, 0.7),
+            "noise", log_above(float(floor)), 1.0,
+            Prior(float(np.log(unit / 2)), 1.5), Prior(0.0, 0.7),
             typical=Truth(0.3, 0.2), about="the SD of a normal response", positive=True,
         )  # fmt: skip
         inert = None if self.kind == "normal" else f"a {self.kind} response has no noise term"

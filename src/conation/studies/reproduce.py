@@ -7,6 +7,7 @@ import pandas as pd
 
 from conation.api.arguments import FilePath, generator
 from conation.core.errors import unknown
+from conation.core.numerics import quiet_numpy
 from conation.core.progress import progress_bar
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
@@ -16,6 +17,7 @@ PAPERS = ("zhang2009", "huys2009")
 
 
 @accepts_settings
+@quiet_numpy()
 def reproduce(
     paper: str | None = None, *, seed: int = 0, out: FilePath | None = None, report: bool = True
 ) -> pd.DataFrame:

@@ -1,0 +1,65 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import conation
+
+PRIORS = Path(__file__).parents[2] / "benchmarks/peers/hbayesdm-priors.toml"
+NAMES = ("lapse", "learning_rate", "go_bias", "pavlovian_weight", "sensitivity")
+# Each group location and its posterior SD, from long runs of other samplers.
+KNOWN = {
+    "gonogo-ridge": [(0.042, 0.017), (0.137, 0.022), (0.32, 0.11), (-0.02, 0.05), (6.57, 0.97)],
+    "gonogo-simulated": [
+        (0.068, 0.008),
+        (0.208, 0.013),
+        (0.451, 0.066),
+        (0.371, 0.042),
+        (4.66, 0.21),
+    ],
+}
+
+
+def locations(fit):
+    return fit.group.query("term == 'location'").set_index("parameter")["mean"]
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_known_answers_under_hbayesdm_priors(external, name):
+    prior = tomllib.loads(PRIORS.read_text())["prior"]
+    fit = conation.fit(external / "data" / name / "trials.csv", "gonogo", prior=prior)
+    assert fit.converged
+    for parameter, (mean, sd) in zip(NAMES, KNOWN[name], strict=True):
+        assert locations(fit)[parameter] == pytest.approx(mean, abs=sd / 4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_quick_method_does_not_slide_along_the_ridge(external, seed):
+    table = external / "data/gonogo-ridge/trials.csv"
+    fit = conation.fit(table, "gonogo", method="laplace", seed=seed)
+    assert locations(fit)["sensitivity"] == pytest.approx(6.6, abs=0.3)
+
+
+def test_bandit_choices_converge_with_the_evidence_of_a_grid_search(external):
+    fit = conation.fit(
+        external / "data/bandit-guan2020/trials.csv", ["control-dirichlet", "q-learning"]
+    )
+    assert fit.converged
+    assert (fit.trials.groupby("model")["log_likelihood"].count() == 107_520).all()
+    # A coarse grid with flat priors gives these; a fitted population can only do a little better.
+    evidence = fit.evidence.groupby("model")["log_evidence"].sum()
+    assert 0 < evidence["control-dirichlet"] - -32_030 < 300
+    assert 0 < evidence["q-learning"] - -32_094 < 300
+
+
+def test_a_check_shows_that_people_switch_after_a_reward(external):
+    fit = conation.fit(
+        external / "data/bandit-dezfouli2019/trials.csv.gz",
+        "q-learning",
+        formula="perseveration ~ diagnosis",
+        method="laplace",
+    )
+    assert fit.group["term"].str.startswith("diagnosis").sum() == 2
+    effect = fit.checks.query("level == 'better less worse'")
+    assert len(effect) == 2 and effect["missed"].all()
+    assert (effect["observed"] < 0).all() and (effect["predicted"] > effect["observed"]).all()
