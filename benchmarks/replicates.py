@@ -31,19 +31,16 @@ def speed(given, scratch):
     tables = [scratch / f"{seed}.csv" for seed in range(given.timed)]
     for seed, table in enumerate(tables):
         in_fresh_process(write_simulated, table, given.subjects, seed)
+    used = checked(run([*peers.command("cpm"), *tables], 3600, **caches_in(scratch / "cpm")))
+    fits = [json.loads(line) for line in used.output.splitlines() if line.startswith("{")]
+    wall, cpu = (given.repeats * mean(fit[clock] for fit in fits) for clock in ("wall", "cpu"))
     title = f"{given.repeats} replicates of {given.subjects} subjects"
-    heading(title, "Tool", "Wall s", "CPU s", "Wall, times ours", "CPU, times ours")
-    cold = recover(given, scratch, given.repeats)
-    row("conation, nothing compiled", f"{cold.wall:.1f}", f"{cold.cpu:.1f}", 1, 1)
-    for name, flags in ("one core", []), ("all cores", ["--parallel"]):
-        used = run([*peers.command("cpm"), *flags, *tables], 3600, **caches_in(scratch / "cache"))
-        lines = checked(used).output.splitlines()
-        fits = [json.loads(line) for line in lines if line.startswith("{")]
-        wall, cpu = (given.repeats * mean(fit[clock] for fit in fits) for clock in ("wall", "cpu"))
-        label = f"cpm with Numba, {name}, scaled from {len(fits)} replicates"
-        row(
-            label, f"{wall:,.0f}", f"{cpu:,.0f}", f"{wall / cold.wall:.1f}", f"{cpu / cold.cpu:.1f}"
-        )
+    heading(title, "Tool", "Wall s", "CPU s", "Times faster, wall", "Times faster, CPU")
+    row(f"cpm with Numba, scaled from {len(fits)} replicates", f"{wall:.0f}", f"{cpu:.0f}", 1, 1)
+    for state in "nothing compiled", "compiled code cached":
+        ours = recover(given, scratch, given.repeats)
+        numbers = ours.wall, ours.cpu, wall / ours.wall, cpu / ours.cpu
+        row(f"conation, {state}", *(f"{number:.1f}" for number in numbers))
 
 
 def memory(given, scratch):

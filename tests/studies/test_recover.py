@@ -129,3 +129,15 @@ def test_means_ignore_the_order_of_replicates():
         backwards.add(other)
     assert forwards == backwards
     assert forwards.value == 1
+
+
+def test_vending_recovers_chi_with_honest_intervals():
+    found = conation.recover("vending", "control-rewards", 30, 4, option={"depth": 2}).recovery
+    chi = found.set_index("parameter").loc["chi"]
+    assert chi["correlation"] >= 0.85
+    assert 0.9 <= chi["coverage"] <= 0.99
+
+
+def test_control_notions_tells_the_three_apart():
+    models = ["control-entropy", "control-outcomes", "control-rewards"]
+    assert conation.recover("control-notions", models, 16, 1).ranking["accuracy"].item() == 1

@@ -54,12 +54,16 @@ def recovery_answer(
     return lines
 
 
-def recovery_doubts(recovery: pd.DataFrame, trade_offs: pd.DataFrame) -> list[str]:
+def recovery_doubts(
+    recovery: pd.DataFrame, trade_offs: pd.DataFrame, ranking: pd.DataFrame
+) -> list[str]:
+    """About the best design, as the answer is."""
+    best = ranking["design"].iloc[0]
+    recovery, trade_offs = (table[table["design"] == best] for table in (recovery, trade_offs))
+
     def named(rows: pd.DataFrame, names: pd.Series) -> str:
-        for column, word in ("model", "of"), ("design", "on"):
-            if recovery[column].nunique() > 1:
-                names = names + f" {word} " + rows[column]
-        return listing(names)
+        names = names + " of " + rows["model"] if recovery["model"].nunique() > 1 else names
+        return listing(names) + (f", on {best}" if len(ranking) > 1 else "")
 
     doubts = []
     if len(poor := recovery[recovery["correlation"] < _POOR_RECOVERY]):
@@ -68,7 +72,7 @@ def recovery_doubts(recovery: pd.DataFrame, trade_offs: pd.DataFrame) -> list[st
             f"{named(poor, poor['parameter'])}."
         )
     ceiling = recovery["coverage"] + 2 * recovery["coverage_se"]
-    if len(narrow := recovery[ceiling < _POOR_COVERAGE]):
+    if len(narrow := recovery[(ceiling < _POOR_COVERAGE) & recovery["correlation"].notna()]):
         doubts.append(
             f"95% intervals hold the truth less than {_POOR_COVERAGE:.0%} of the time for "
             f"{named(narrow, narrow['parameter'])}. Check the priors, and try --method nuts."

@@ -119,7 +119,7 @@ def recover(
     confusion = pd.DataFrame([r for t in tallies for r in _confusion(t)], columns=_CONFUSION)
     ranking = _ranking(tallies, recovery, parameter)
     answer = recovery_answer(recovery, confusion, ranking)
-    doubts = [*setup.doubts, *troubles(replicates), *recovery_doubts(recovery, trade_offs)]
+    doubts = [*setup.doubts, *troubles(replicates), *recovery_doubts(recovery, trade_offs, ranking)]
     run = describe_run("recover", given, tallies, answer, doubts)
     tables = recovery, trade_offs, confusion, ranking, _examples(tallies)
     result = Recovery(setup.population, replicates, run, *tables)

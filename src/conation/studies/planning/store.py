@@ -3,15 +3,24 @@
 import hashlib
 import json
 import uuid
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import conation
 from conation.api.arguments import FilePath
 from conation.studies.planning.questions import Question, Replicate
 from conation.studies.planning.study import Study
 
 FOLDER = "replicates"
-_PACKAGES = ("conation", "blackjax", "jax", "numpy")
+
+
+@cache
+def _software() -> list[str]:
+    """Our own code is hashed, since in a checkout it changes while its version stays the same."""
+    sources = sorted(Path(conation.__file__).parent.rglob("*.py"))
+    ours = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return [ours, *map(version, ("blackjax", "jax", "numpy"))]
 
 
 class Store:
@@ -19,7 +28,7 @@ class Store:
     changed settings look in another folder."""
 
     def __init__(self, out: FilePath, study: Study, question: Question) -> None:
-        settings = repr([[version(name) for name in _PACKAGES], study.settings, question])
+        settings = repr([_software(), study.settings, question])
         key = hashlib.sha256(settings.encode()).hexdigest()[:24]
         self.folder = Path(out).expanduser() / FOLDER / key
 
