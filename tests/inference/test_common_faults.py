@@ -158,9 +158,10 @@ def with_a_flat_subject(presses):
         }
 
 
-@pytest.mark.xfail(reason="a gain near 0 and a learning rate near 0 both explain them: two modes")
 def test_chains_agree_when_a_subjects_response_never_varies(with_a_flat_subject):
-    assert with_a_flat_subject["nuts"].group["rhat"].max() < 1.05
+    fit = with_a_flat_subject["nuts"]
+    assert fit.group["rhat"].max() < 1.05
+    assert any("s01 (every response is 0)" in doubt for doubt in fit.doubts)
 
 
 @pytest.mark.parametrize("method", ["nuts", "laplace"])

@@ -198,3 +198,9 @@ def test_resizing_comes_close_and_keeps_every_phase(name, trials):
     assert resized.trials == pytest.approx(trials, rel=0.1)
     assert set(table["phase"]) == set(tomllib.loads(design.text)["phases"])
     assert resized.text != design.text
+
+
+def test_a_plain_kappa_among_the_parameters_replaces_those_of_the_states():
+    text = builtin_designs()["satiety"].read_text(encoding="utf-8") + "kappa = 3\n"
+    truths = parse_design(text).schedule(2, np.random.default_rng(0)).truths["all"]
+    assert {truths[f"kappa[sated:{snack}]"].location for snack in ("eaten", "spared")} == {3}

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -99,8 +100,12 @@ def fit(
     if out is not None:
         check_destination(out, inputs)
     trials = read_given_table(given)
+    prepared = populations(models, trials, listed(formula), prior or {}, set or {})
+    aside = {k: v for each, _ in prepared for k, v in each.response.unfittable(trials).items()}
+    run = run_record("fit", given, models) | {"reading": describe(trials), "set_aside": aside}
+    trials = _without(trials, aside)
     estimates, signals, checks = {}, {}, {}
-    for each, population in populations(models, trials, listed(formula), prior or {}, set or {}):
+    for each, population in prepared:
         name, rng = each.name, generators[each.name]
         with progress_bar(name) as update:
             found = estimates[name] = estimate(
@@ -111,7 +116,7 @@ def fit(
             free = run_freely(found.likelihood, found.draws, rng)
             checks[name] = check(each, trials, signals[name], free)
         log.info(f"Fitted {name}.")
-    result = _assemble(trials, estimates, signals, checks, run_record("fit", given, models))
+    result = _assemble(trials, estimates, signals, checks, run)
     if out is not None:
         save = partial(result.posterior.to_netcdf, engine="h5netcdf")
         write_results(
@@ -125,6 +130,18 @@ def fit(
             stacklevel=3,
         )
     return result
+
+
+def _without(trials: Trials, aside: Mapping[str, str]) -> Trials:
+    """These subjects keep their rows, but their responses count as not measured."""
+    if not aside:
+        return trials
+    kept = ~np.isin(trials.subjects, list(aside))[trials.subject]
+    if np.isnan(trials.response[kept]).all():
+        raise InputError(
+            f"{trials.source}: no subject's response varies. Check the response column."
+        )
+    return replace(trials, response=np.where(kept, trials.response, np.nan))
 
 
 def check_sampler(method: str, min_ess: int, max_draws: int | None) -> None:
@@ -198,7 +215,6 @@ def _assemble(
         run=run
         | {
             "simulated": is_simulated(trials),
-            "reading": describe(trials),
             "models": {name: _account(found) for name, found in ranked.items()},
         },
         _open_posterior=partial(posterior_tree, ranked),

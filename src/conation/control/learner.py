@@ -82,7 +82,7 @@ class DirichletLearner(_Interpolated):
 class OutcomesLearner(_Interpolated):
     """Control as achievable outcomes (Eqs S11 to S18). How many are achievable is inferred."""
 
-    grid = np.linspace(-8, 10, 73)
+    grid = np.linspace(-8, 10, 181)
     size: int | None = option(None, "how many outcomes are taken to be achievable, if fixed")
     chance: float = 0.5
 

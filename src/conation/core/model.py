@@ -161,6 +161,10 @@ class Response(Part):
 
     observes: ClassVar[Literal["action", "response"]] = "action"
 
+    def unfittable(self, trials: Trials) -> dict[str, str]:
+        """The subjects whose responses a fit must set aside, each with the reason."""
+        return {}
+
     def distribution(self, values: Values, signals: Signals, situation: Situation) -> Any:
         """One of `conation.core.distributions`."""
         raise NotImplementedError

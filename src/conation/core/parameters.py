@@ -90,7 +90,7 @@ class Parameter:
         default: The value when none is given, on the natural scale.
         location: The prior on the typical subject.
         spread: The prior on the standard deviation between subjects.
-        effect: The prior on each term of a formula; by default, normal with the spread's scale.
+        effect: The prior on each term of a formula; by default, normal with the location's scale.
         typical: The population that simulations draw from; by default, around `default`.
         positive: Zero itself is not a valid value.
         state: The only state in which the parameter acts, if there is one.

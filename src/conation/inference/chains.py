@@ -6,7 +6,7 @@ import numpy as np
 
 from conation.core.distributions import draw_index
 from conation.inference.importance import weigh
-from conation.inference.laplace import Approximation
+from conation.inference.laplace import Approximation, effort
 from conation.inference.likelihood import Likelihood
 from conation.inference.nuts import Chain, Geometry, Kernel, advance, begin, regroup, state_at
 from conation.inference.weights import normalised
@@ -14,8 +14,10 @@ from conation.inference.weights import normalised
 CHAINS = 4
 BLOCK = 25
 _DOUBLINGS = 9
-_DOUBLINGS_BETWEEN_JUMPS = 3
-_CANDIDATES = 23
+_ROWS_BETWEEN_JUMPS = 500_000
+"""About how many rows a trajectory may go over, in all its steps, when jumps do the far moves."""
+
+_CANDIDATES = 24
 _WALK = 8
 """Steps of the group's random walk, for each of its entries."""
 
@@ -37,7 +39,8 @@ class Chains:
     ) -> None:
         self.likelihood, self.mixture = likelihood, start.mixture
         self.geometry = Geometry.around(start.marginal, start.mode)
-        shape = (1, _DOUBLINGS_BETWEEN_JUMPS) if self.mixture else (BLOCK, _DOUBLINGS)
+        short = int(np.clip(np.log2(_ROWS_BETWEEN_JUMPS / likelihood.lanes.row.size), 3, 8))
+        shape = (1, short) if self.mixture else (BLOCK, _DOUBLINGS)
         self._kernel, size = Kernel(likelihood.structure, *shape), self.geometry.size
         self._generators = rng.spawn(CHAINS)
         self._chains = [begin(rng.uniform(-1, 1, size), size**-0.25) for _ in range(CHAINS)]
@@ -68,7 +71,8 @@ class Chains:
         assert self.mixture
         position, data = chain.state.position, self.likelihood.data
         vector, theta, _ = self.geometry.unwhitened(position)
-        points = np.hstack([theta[:, None], self.mixture.draw(_CANDIDATES, rng, balanced=False)])
+        fresh = self.mixture.draw(_CANDIDATES * effort(self.likelihood) - 1, rng, balanced=False)
+        points = np.hstack([theta[:, None], fresh])
         sample = weigh(self.likelihood, self.mixture, points)
         position = regroup(_WALK, self.geometry, sample, position[: len(vector)], _seed(rng))
         vector = self.geometry.population(position)[0]

@@ -21,7 +21,8 @@ from conation.inference.weights import log_mean_exp, normalised, tempered
 DRAWS = 1000
 _NEWTON_STEPS = 8
 _PLACES = (-2.6, -1.3, 0.0, 1.3, 2.6)
-_COMPONENTS = 14
+_COMPONENTS = 12
+_SMALL = 30_000
 _ROUNDS = 16
 _SETTLED = 0.4
 """The most that a round may move any group entry, in posterior SDs, once the fit has settled."""
@@ -77,13 +78,19 @@ def with_mixture(
 ) -> Approximation:
     """Add Gaussians along each subject's profile likelihoods, which find second modes, curved
     ridges and plateaus. The group often moves once those count, so this is done twice."""
+    draws = 6 * _unit(likelihood) * effort(likelihood)
     for fewest in 3, 5:
-        found = replace(found, mixture=_profiles(likelihood, found))
-        found = _settle(likelihood, found, 6 * _unit(likelihood), fewest, 2 * fewest, rng)
+        found = replace(found, mixture=_profiles(likelihood, found, rng))
+        found = _settle(likelihood, found, draws, fewest, 2 * fewest, rng)
     return found
 
 
-def _profiles(likelihood: Likelihood, found: Approximation) -> Mixture:
+def effort(likelihood: Likelihood) -> int:
+    """How many times the usual work a small table can afford."""
+    return int(np.clip(_SMALL // likelihood.lanes.row.size, 1, 4))
+
+
+def _profiles(likelihood: Likelihood, found: Approximation, rng: np.random.Generator) -> Mixture:
     group, given = likelihood.population.group, found.marginal.given(found.mode)
     centre, posteriors, masses = given.moments()[0], [given], [np.inf + 0 * given.log_jacobian]
     for axis, place in product(np.eye(len(centre), dtype=bool), _PLACES):
@@ -93,7 +100,21 @@ def _profiles(likelihood: Likelihood, found: Approximation) -> Mixture:
         posteriors.append(Marginal(group, sites).given(found.mode))
         eta = (point.theta - given.prior_mean) / given.spread
         masses.append(point.value - (eta**2).sum(axis=0) / 2 + posteriors[-1].log_jacobian)
-    return Mixture.of(*posteriors).keeping(np.argsort(-np.stack(masses), axis=0)[:_COMPONENTS])
+    # Points that the last sample favoured get a Gaussian too, which follows a thin ridge further.
+    anchors = _resampled(found, 4 * effort(likelihood), rng)
+    for theta in anchors:
+        _, sites = newton_step(likelihood, Point.at(likelihood, theta), found.mode, held=True)
+        posteriors.append(Marginal(group, sites).given(found.mode))
+        masses.append(masses[0])
+    best = np.argsort(-np.stack(masses), axis=0)[: _COMPONENTS + len(anchors)]
+    return Mixture.of(*posteriors).keeping(best)
+
+
+def _resampled(found: Approximation, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """(draws, coordinates, subjects) from the latest sample, by importance weight."""
+    edges, theta = normalised(found.log_weights).cumsum(axis=0)[:-1].T, found.sample.theta
+    chosen = np.array([*map(np.searchsorted, edges, rng.random((len(edges), draws)))]).T
+    return np.take_along_axis(theta, chosen[None], axis=1).swapaxes(0, 1)
 
 
 def _unit(likelihood: Likelihood) -> int:
@@ -146,12 +167,7 @@ def draw_approximately(
     vectors = marginal.draw(approximation.mode, draws, rng)
     if approximation.mixture:
         # A Gaussian would misplace these subjects, so their importance samples are resampled.
-        weights, theta = normalised(approximation.log_weights), approximation.sample.theta
-        uniforms = rng.random((theta.shape[2], draws))
-        chosen = np.array([*map(np.searchsorted, weights.cumsum(axis=0)[:-1].T, uniforms)]).T
-        return Draws(
-            vectors[None], np.take_along_axis(theta, chosen[None], 1).swapaxes(0, 1)[None], {}
-        )
+        return Draws(vectors[None], _resampled(approximation, draws, rng)[None], {})
     thetas = []
     for batch in marginal.batches(vectors):
         given = marginal.given(batch)

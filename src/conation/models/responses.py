@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from conation.core.distributions import Bernoulli, Choice, Normal, Poisson
 from conation.core.errors import InputError
@@ -138,7 +139,7 @@ class Vigour(Response):
             "gain", LOG, 1.0, Prior(float(np.log(slope)), 1.5), Prior(0.0, 0.7),
             typical=Truth(1.0, 0.2), about="the response to one unit of wanting",
         )  # fmt: skip
-        # Someone who always gives the same response would otherwise have an infinite likelihood.
+        # Responses that the model fits exactly would otherwise have an infinite likelihood.
         floor = 10.0 ** np.floor(np.log10(unit / 100)) if "response" in trials.columns else 0.0
         noise = Parameter(
             "noise", log_above(float(floor)), 1.0,
@@ -147,6 +148,14 @@ class Vigour(Response):
         )  # fmt: skip
         inert = None if self.kind == "normal" else f"a {self.kind} response has no noise term"
         return [baseline, gain, replace(noise, inert=inert)]
+
+    def unfittable(self, trials: Trials) -> dict[str, str]:
+        """With no noise and no gain, such a subject would outweigh everyone else in the group."""
+        seen = pd.Series(trials.response).groupby(trials.subject).agg(["min", "max", "count"])
+        flat = (seen["min"] == seen["max"]) & (seen["count"] > 2) & (self.kind == "normal")
+        return {
+            trials.subjects[s]: f"every response is {seen['min'][s]:g}" for s in seen.index[flat]
+        }
 
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
         if self.kind != "count":

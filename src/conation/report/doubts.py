@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from conation.core.errors import listing
 from conation.report.wording import Run, Tables, counted, joined, number, rhat
 
 _FEW_SUBJECTS = 10
@@ -33,6 +34,7 @@ def failure(run: Run) -> str:
 def doubts(tables: Tables, run: Run) -> list[str]:
     """All but the `failure` to converge, the gravest first."""
     return [
+        *_set_aside(run),
         *_divergences(run),
         *_misses(tables["checks"], run),
         *_comparison(tables["comparison"]),
@@ -47,6 +49,14 @@ def rivals(comparison: pd.DataFrame) -> list[str]:
     gap = -others["difference"]
     clear = (gap > _CLEAR_SES * others["difference_se"]) & (gap > _CLEAR_GAP)
     return list(others.loc[~clear | (others["held_out_difference"] > 0), "model"])
+
+
+def _set_aside(run: Run) -> Iterator[str]:
+    if aside := [f"{subject} ({why})" for subject, why in run["set_aside"].items()]:
+        yield (
+            f"The responses of these subjects were set aside: {listing(aside)}. Their rows in the "
+            "results show only the population."
+        )
 
 
 def _divergences(run: Run) -> Iterator[str]:

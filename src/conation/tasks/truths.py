@@ -80,7 +80,7 @@ def _override(
     truths: dict[str, Truth], file: DesignFile, values: Mapping[str, Varying], place: str
 ) -> None:
     # A state's shared κ comes first, so that a clash is found whatever the order of the keys.
-    for name in sorted(values, key=lambda name: ":" in name):
+    for name in sorted(values, key=lambda name: (":" in name, "[" in name)):
         match = _PARAMETER.fullmatch(name)
         if not match:
             raise InputError(
@@ -99,4 +99,6 @@ def _override(
             if name == f"kappa[{state}]":
                 for each in file.outcomes:
                     truths.pop(f"kappa[{state}:{each}]", None)
+        if name == "kappa":
+            truths.update({own: _truth(values[name]) for own in truths if own.startswith("kappa[")})
         truths[name] = _truth(values[name])
