@@ -6,8 +6,9 @@ import numpy as np
 
 from conation.core.distributions import draw_index
 from conation.inference.importance import weigh
-from conation.inference.laplace import Approximation, effort
+from conation.inference.laplace import effort
 from conation.inference.likelihood import Likelihood
+from conation.inference.mixture import Mixture
 from conation.inference.nuts import Chain, Geometry, Kernel, advance, begin, regroup, state_at
 from conation.inference.weights import normalised
 
@@ -35,10 +36,13 @@ class Chains:
     That leaves the posterior exactly as it is (Andrieu, Doucet & Holenstein 2010)."""
 
     def __init__(
-        self, likelihood: Likelihood, start: Approximation, rng: np.random.Generator
+        self,
+        likelihood: Likelihood,
+        geometry: Geometry,
+        mixture: Mixture | None,
+        rng: np.random.Generator,
     ) -> None:
-        self.likelihood, self.mixture = likelihood, start.mixture
-        self.geometry = Geometry.around(start.marginal, start.mode)
+        self.likelihood, self.geometry, self.mixture = likelihood, geometry, mixture
         short = int(np.clip(np.log2(_ROWS_BETWEEN_JUMPS / likelihood.lanes.row.size), 3, 8))
         shape = (1, short) if self.mixture else (BLOCK, _DOUBLINGS)
         self._kernel, size = Kernel(likelihood.structure, *shape), self.geometry.size

@@ -86,7 +86,7 @@ class Marginal:
         return vector
 
     def draw(self, mode: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
-        """(draws, entries), by importance resampling, since a small spread's posterior is skewed."""
+        """(draws, entries), by importance resampling: a small spread has a skewed posterior."""
         z = rng.standard_normal((draws, len(mode))) / np.sqrt(
             rng.chisquare(_TAILS, (draws, 1)) / _TAILS
         )

@@ -50,6 +50,18 @@ class Geometry(NamedTuple):
         centre[count:], root[count:] = np.arcsinh(1), root[count:] / np.sqrt(2)
         return cls(marginal.group, marginal.sites, centre, root, np.exp(mode[count:]))
 
+    def refitted(self, vectors: np.ndarray) -> "Geometry":
+        """Centred on these draws of the group vector, and widened where they range further."""
+        count = self.group.coefficients
+        whole = np.hstack(
+            [vectors[:, :count], np.arcsinh(np.exp(vectors[:, count:]) / self.typical)]
+        )
+        covariance = np.cov(np.linalg.solve(self.root, whole.T))
+        values, axes = np.linalg.eigh(covariance)
+        return self._replace(
+            centre=whole.mean(axis=0), root=self.root @ axes * np.sqrt(values.clip(1))
+        )
+
     @property
     def size(self) -> int:
         return len(self.centre) + self.sites.linear.size

@@ -12,6 +12,7 @@ from conation.inference.diagnostics import diagnose, shortfall
 from conation.inference.draws import Draws
 from conation.inference.laplace import Approximation, with_mixture
 from conation.inference.likelihood import Likelihood
+from conation.inference.nuts import Geometry
 
 WARM_UP = 100
 MOST_VALUES = 120_000_000
@@ -20,6 +21,7 @@ MOST_VALUES = 120_000_000
 _ACCEPTANCE = 0.8
 _CAREFUL_ACCEPTANCE = 0.95
 _MOST_DIVERGENT = 0.01
+_TRIES = 2
 _FIRST_LOOK = 8
 _WATCHED = 40
 _STUCK = 25
@@ -73,24 +75,25 @@ def sample(
 ) -> tuple[Sampled, Approximation]:
     """`max_draws` caps the draws of all chains together, after warm-up. Also returns the
     approximation, which gains a mixture if the chains stick."""
-    size = len(start.mode) + start.marginal.sites.linear.size
-    most = max(1, min(max_draws, MOST_VALUES // size) // (CHAINS * BLOCK))
-    acceptance = _ACCEPTANCE
+    geometry, acceptance = Geometry.around(start.marginal, start.mode), _ACCEPTANCE
+    most = max(1, min(max_draws, MOST_VALUES // geometry.size) // (CHAINS * BLOCK))
     with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as pool:
-        while True:
-            run = _Run(Chains(likelihood, start, rng), pool, acceptance, update)
+        for tries_left in reversed(range(_TRIES)):
+            run = _Run(Chains(likelihood, geometry, start.mixture, rng), pool, acceptance, update)
             run.extend(min(most, _FIRST_LOOK))
-            lagging = _laggards(run.values())
-            stuck = (
-                diagnose(run.joined("values", lagging))[0].min()
-                < CHAINS * BLOCK * _FIRST_LOOK / _STUCK
+            values = run.values()
+            lagging = _laggards(values)
+            stuck = diagnose(values[..., lagging])[0].min() < values[..., 0].size / _STUCK
+            diverges = (
+                acceptance == _ACCEPTANCE and run.joined("diverging").mean() > _MOST_DIVERGENT
             )
-            if most > _FIRST_LOOK and stuck and not start.mixture:
+            if not (stuck or diverges) or not tries_left or most <= _FIRST_LOOK:
+                break
+            geometry = geometry.refitted(np.vstack(values[..., : len(start.mode)]))
+            acceptance = _CAREFUL_ACCEPTANCE if diverges else acceptance
+            if stuck and not start.mixture:
                 start = with_mixture(likelihood, start, rng)
-            elif acceptance == _ACCEPTANCE and run.joined("diverging").mean() > _MOST_DIVERGENT:
-                acceptance = _CAREFUL_ACCEPTANCE
-            else:
-                return _finish(run, lagging, min_ess, most, update), start
+        return _finish(run, lagging, min_ess, most, update), start
 
 
 def _laggards(values: np.ndarray) -> np.ndarray:
