@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -18,6 +20,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Set before NumPy loads, this also spares starting threads that our small matrices never use.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing and tracing make many objects and little garbage: collect seldom, and not at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         from conation.cli.app import app
 
