@@ -1,5 +1,6 @@
 """What the public functions do alike with their arguments."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from conation.api.signals import OPTIONS
 from conation.core.errors import InputError
 from conation.core.model import Model
 from conation.core.progress import log
@@ -42,6 +44,23 @@ def find_models(
         )
     check_options(option or {}, models)
     return [with_options(model, {**defaults, **(option or {})}) for model in models]
+
+
+def as_simulated(
+    models: list[Model], trials: Trials, option: Mapping[str, Any] | None
+) -> list[Model]:
+    """The models with the options that a simulated table was made with, unless given anew."""
+    if OPTIONS not in trials.frame:
+        return models
+    text = str(trials.frame[OPTIONS].iloc[0])
+    try:
+        recorded = dict(json.loads(text))
+    except (ValueError, TypeError):
+        raise InputError(
+            f"{trials.source}: {OPTIONS} is {text!r:.60}. Remove that column."
+        ) from None
+    log.info(f"The table was simulated with the options {text}, which hold unless given anew.")
+    return [with_options(model, {**recorded, **(option or {})}) for model in models]
 
 
 def generator(seed: int | Sequence[int], *purpose: str) -> np.random.Generator:

@@ -12,6 +12,7 @@ import pandas as pd
 from conation.api.arguments import (
     FilePath,
     Models,
+    as_simulated,
     find_models,
     generator,
     input_files,
@@ -100,10 +101,17 @@ def fit(
     if out is not None:
         check_destination(out, inputs)
     trials = read_given_table(given)
-    prepared = populations(models, trials, listed(formula), prior or {}, set or {})
+    models = as_simulated(models, trials, option)
+    prepare = partial(
+        populations, models, formulas=listed(formula), prior=prior or {}, fixed=set or {}
+    )
+    prepared = prepare(trials)
     aside = {k: v for each, _ in prepared for k, v in each.response.unfittable(trials).items()}
     run = run_record("fit", given, models) | {"reading": describe(trials), "set_aside": aside}
-    trials = _without(trials, aside)
+    if aside:
+        # Again, since priors scale with the responses.
+        trials = _without(trials, aside)
+        prepared = prepare(trials)
     estimates, signals, checks = {}, {}, {}
     for each, population in prepared:
         name, rng = each.name, generators[each.name]
@@ -134,8 +142,6 @@ def fit(
 
 def _without(trials: Trials, aside: Mapping[str, str]) -> Trials:
     """These subjects keep their rows, but their responses count as not measured."""
-    if not aside:
-        return trials
     kept = ~np.isin(trials.subjects, list(aside))[trials.subject]
     if np.isnan(trials.response[kept]).all():
         raise InputError(

@@ -9,6 +9,7 @@ import pandas as pd
 from conation.api.arguments import (
     FilePath,
     Models,
+    as_simulated,
     find_models,
     input_files,
     read_given_table,
@@ -16,6 +17,7 @@ from conation.api.arguments import (
 )
 from conation.api.signals import is_simulated, with_signals
 from conation.core import loop
+from conation.core.errors import InputError
 from conation.core.lanes import lay_out
 from conation.core.model import Model
 from conation.core.numerics import quiet_numpy
@@ -60,6 +62,7 @@ def replay(
     if out is not None:
         check_destination(out, inputs, ["trials.csv"])
     trials = read_given_table(given)
+    models = as_simulated(models, trials, option)
     stated = ParameterTable(parameters, trials.subjects)
     models = [each.configure(trials, [*fixed, *stated.names(each.name)]) for each in models]
     everything = [parameter for each in models for parameter in each.parameters(trials)]
@@ -70,6 +73,13 @@ def replay(
         each.name: Replayer(each, trials).signals(_values(each, trials, stated, fixed))
         for each in models
     }
+    for each in models:
+        undefined = np.isnan(signals[each.name]["log_likelihood"]) & each.scored(trials)
+        if undefined.any():
+            raise InputError(
+                f"{trials.place(int(undefined.argmax()))}: {each.name} gives no number here at "
+                "these parameters. Move any that is at the end of its range a little way inside."
+            )
     result = with_signals(trials, signals)
     if out is not None:
         run = run_record("replay", given, models) | {"simulated": is_simulated(trials)}

@@ -11,6 +11,9 @@ from conation.files.roles import ROLES
 SIMULATED = "simulated"
 """The column that labels a simulated table."""
 
+OPTIONS = "simulated_options"
+"""The column that holds the options it was made with, if there were any, as JSON."""
+
 
 def signal_columns(
     signals: Mapping[str, np.ndarray], actions: Sequence[str]

@@ -1,5 +1,6 @@
 """`conation.simulate`: what each theory predicts for an experiment."""
 
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from conation.api.arguments import FilePath, Models, find_models, generator, run_record
+from conation.api.signals import OPTIONS, constant_label
 from conation.api.simulator import TRUE, Simulator
 from conation.core.errors import InputError
 from conation.core.parameters import check_names, matching
@@ -55,6 +57,8 @@ def simulate(
         for each in simulators
     ]
     table = tables[0] if len(tables) == 1 else _side_by_side(tables)
+    if options := {**simulators[0].schedule.options, **(option or {})}:
+        table[OPTIONS] = constant_label(json.dumps(options, default=str), len(table))
     if out is not None:
         run = run_record(
             "simulate", given | {"design": design.name}, [each.model for each in simulators]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from conation.api.signals import SIMULATED, constant_label, signal_columns
-from conation.core.distributions import draw_index
+from conation.core.distributions import MOST_COUNT, draw_index
 from conation.core.errors import InputError
 from conation.core.lanes import lay_out
 from conation.core.loop import Setting, foresee
@@ -98,6 +98,11 @@ class Simulator:
         cells, distribution = foresee(
             self.model, setting, pack_record(self.model, self.trials, self.lanes)
         )
+        if not (abs(distribution.mean) < MOST_COUNT).all():
+            raise InputError(
+                f"{self.model.name} expects responses of {np.max(distribution.mean):.3g}, which is "
+                "too large to simulate. Lower the gain, or the outcomes' worths."
+            )
         cells |= {"expected_response": distribution.mean, "response": distribution.sample(rng)}
         signals = {name: self.lanes.unpack(signal) for name, signal in cells.items()}
         return {"response": signals.pop("response")}, signals

@@ -30,5 +30,5 @@ def replay(
     arguments = flags.arguments(context)
     trials = conation.replay(**arguments)
     for name, rows in trials.groupby("model", sort=False)["log_likelihood"]:
-        typer.echo(f"{name}: log-likelihood {rows.sum():,.2f} over {len(rows):,} rows.")
+        typer.echo(f"{name}: log-likelihood {rows.sum():,.2f} over {rows.count():,} rows.")
     flags.show_destination(arguments)

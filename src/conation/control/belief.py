@@ -56,10 +56,11 @@ _PARAMETERS = [
 
 
 class Memory(NamedTuple):
-    """`general` is (grid, lanes): the belief about the general χ, from the environments left
-    behind. `evidence` is (rooms, grid, lanes): Z of each room here, up to a factor."""
+    """`carried` is (grid, lanes): the evidence on the general χ from the environments left behind.
+    It is kept apart from the belief brought to the study, which a formula may change on any row.
+    `evidence` is (rooms, grid, lanes): Z of each room here. Both hold only up to a factor."""
 
-    general: Array
+    carried: Array
     evidence: Array
 
 
@@ -132,22 +133,22 @@ class RewardsLearner(Planning):
         return {**values, "brought": _normalised(weights)}
 
     def init(self, values: Values, situation: Situation) -> Memory:
-        return Memory(values["brought"], jnp.ones((len(self.rooms), self.points, 1)))
+        return Memory(jnp.ones((self.points, 1)), jnp.ones((len(self.rooms), self.points, 1)))
 
     def enter(self, values: Values, memory: Memory, situation: Situation) -> Memory:
-        general = self._informed(values, memory.general, memory.evidence)
-        return self.init(values, situation)._replace(general=general)
+        carried = self._informed(values, memory.carried, memory.evidence)
+        return self.init(values, situation)._replace(carried=carried)
 
     def evaluate(self, values: Values, memory: Memory, situation: Situation) -> Signals:
-        general, own = memory.general, jnp.ones(())
+        carried, own = memory.carried, jnp.ones(())
         if self.updating == "always" and len(self.rooms) == 1:
             own = memory.evidence[0]
         elif self.updating == "always":
             here = situation.shows(self.rooms)[:, None]
-            general = self._informed(values, general, jnp.where(here, 1.0, memory.evidence))
+            carried = self._informed(values, carried, jnp.where(here, 1.0, memory.evidence))
             own = jnp.where(here, memory.evidence, 0.0).sum(axis=0)
-        share = values["generalisation"]
-        weights = own * (share * general + (1 - share) * values["brought"])
+        share, brought = values["generalisation"], values["brought"]
+        weights = own * brought * (share / (brought * carried).sum(axis=0) * carried + (1 - share))
         scale = 1 / weights.sum(axis=0)
         planned = {
             name: (weights[:, None] * table).sum(axis=0) * scale
@@ -163,10 +164,10 @@ class RewardsLearner(Planning):
             evidence=jnp.where(here, event.tables["evidence"], memory.evidence)
         ), {}
 
-    def _informed(self, values: Values, general: Array, evidence: Array) -> Array:
-        """The belief about the general χ, given these rooms too."""
+    def _informed(self, values: Values, carried: Array, evidence: Array) -> Array:
+        """The evidence on the general χ, with these rooms too."""
         share = values["generalisation"]
         for room in evidence:
             apart = (values["brought"] * room).sum(axis=0)
-            general = _normalised(general * (share * room + (1 - share) * apart))
-        return general
+            carried = _normalised(carried * (share * room + (1 - share) * apart)) + _LEAST_EVIDENCE
+        return carried

@@ -9,6 +9,8 @@ import numpy as np
 
 from conation.core.parameters import Array
 
+MOST_COUNT = 1e15
+
 
 def draw_index(chances: np.ndarray, uniform: np.ndarray) -> np.ndarray:
     """Indices along the first axis of `chances`, by the inverse of its cumulative sum."""
@@ -71,7 +73,7 @@ class Poisson(NamedTuple):
         return response * self.log_mean - self.mean - self.log_factorial
 
     def sample(self, rng: np.random.Generator) -> np.ndarray:
-        return np.asarray(rng.poisson(self.mean))
+        return np.asarray(rng.poisson(self.mean.clip(max=MOST_COUNT)))
 
 
 class Bernoulli(NamedTuple):

@@ -13,9 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from conation.core.compiling import compiled
+from conation.core.errors import InputError
 from conation.core.model import Model, Signals, Situation, Values
 from conation.core.parameters import Array
 from conation.core.record import Record, Step
+
+MOST_BYTES = 4 * 2**30
+"""Of a learner's memory at every step, which a gradient holds."""
 
 
 class Setting(NamedTuple):
@@ -100,6 +104,12 @@ def _run(model: Model, setting: Setting, record: Record, finish: Callable[..., A
     inputs = (record.steps, setting.varying, record.response)
     step, varying, _ = jax.tree.map(lambda leaf: leaf[0], inputs)
     memory = across(model.learner.init(values_of(varying), whole(step).situation), lanes)
+    needed = 8 * len(record.scored) * sum(leaf.size for leaf in jax.tree.leaves(memory))
+    if needed > MOST_BYTES:
+        raise InputError(
+            f"{model.name} would need {needed / 2**30:,.0f} GB to follow this table; the limit is "
+            f"{MOST_BYTES // 2**30}. Use fewer subjects, cues or outcomes."
+        )
     # Redoing a step on the way back costs less than storing its intermediate values.
     return jax.lax.scan(jax.checkpoint(advance, prevent_cse=False), memory, inputs)[1]
 

@@ -96,6 +96,7 @@ class Parameter:
         state: The only state in which the parameter acts, if there is one.
         inert: Why the table cannot inform the parameter; a fit then holds it at `default`.
         refusal: Why a fit cannot go on while the parameter is free.
+        anchors: Parameters that lift the refusal if any of them is fixed.
     """
 
     name: str
@@ -111,6 +112,7 @@ class Parameter:
     state: str | None = None
     inert: str | None = None
     refusal: str | None = None
+    anchors: tuple[str, ...] = ()
 
     @property
     def family(self) -> str:

@@ -69,7 +69,9 @@ class Chains:
             parts.append(part)
             chain = self._jumped(chain, rng) if self.mixture else chain
         self._chains[index] = chain
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        block = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        block["values"] = self.geometry.values(block.pop("position"))
+        return block
 
     def _jumped(self, chain: Chain, rng: np.random.Generator) -> Chain:
         assert self.mixture

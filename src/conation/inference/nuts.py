@@ -67,24 +67,35 @@ class Geometry(NamedTuple):
         return len(self.centre) + self.sites.linear.size
 
     def population(self, position: Array) -> tuple[Array, Conditional, Array]:
-        """The group vector, the subjects' conditional, and the log prior of the group's part."""
+        """The group vector, the subjects' conditional, and the log prior of the group's part.
+
+        `position` may be a batch, shaped (draws, size).
+        """
         xp, count = position.__array_namespace__(), self.group.coefficients
-        whole = self.centre + (self.root * position[: len(self.centre)]).sum(axis=1)
-        coefficients, growth = whole[:count], xp.exp(whole[count:])
+        whole = self.centre + (self.root * position[..., None, : len(self.centre)]).sum(axis=-1)
+        coefficients, growth = whole[..., :count], xp.exp(whole[..., count:])
         spread = self.typical * (growth - 1 / growth) / 2
-        log_prior = self.group.log_densities(xp.concatenate([coefficients, spread])).sum()
+        log_priors = self.group.log_densities(xp.concatenate([coefficients, spread], axis=-1))
         return (
-            xp.concatenate([coefficients, xp.log(abs(spread))]),
-            Conditional(self.sites, self.group.mean(coefficients), spread[:, None]),
-            log_prior + xp.log(growth + 1 / growth).sum(),
+            xp.concatenate([coefficients, xp.log(abs(spread))], axis=-1),
+            Conditional(self.sites, self.group.mean(coefficients), spread.T[..., None]),
+            log_priors.sum(axis=-1) + xp.log(growth + 1 / growth).sum(axis=-1),
         )
 
     def unwhitened(self, position: Array) -> tuple[Array, Array, Array]:
         """The group vector, θ, and the log density of both, less the likelihood."""
         vector, given, log_prior = self.population(position)
-        eta = given.standardised(position[len(vector) :].reshape(self.sites.linear.shape))
+        z = position[..., len(self.centre) :].reshape(
+            *position.shape[:-1], *self.sites.linear.shape
+        )
+        eta = given.standardised(z.swapaxes(0, -2))
         subjects = given.log_jacobian - (eta**2).sum(axis=0) / 2
-        return vector, given.theta(eta), log_prior + subjects.sum()
+        return vector, given.theta(eta), log_prior + subjects.sum(axis=-1)
+
+    def values(self, positions: np.ndarray) -> np.ndarray:
+        """Each of a batch of positions as its group vector, followed by θ."""
+        vectors, theta, _ = self.unwhitened(positions)
+        return np.hstack([vectors, *theta])
 
     def moved(self, position: np.ndarray, theta: np.ndarray) -> np.ndarray:
         """The position with the same group and this θ."""
@@ -154,9 +165,8 @@ def advance(
         state, info = transition(key, chain.state, log_density, step_size, mass, kernel.doublings)
         adapted = adapt(tuning, info.acceptance_rate)
         tuning = jax.tree.map(lambda new, old: jnp.where(target > 0, new, old), adapted, tuning)
-        vector, theta, _ = geometry.unwhitened(state.position)
         return Chain(state, tuning), {
-            "values": jnp.concatenate([vector, theta.ravel()]),
+            "position": state.position,
             "lp": state.logdensity,
             "energy": info.energy,
             "diverging": info.is_divergent,

@@ -18,6 +18,7 @@ from conation.core.trials import Trials
 from conation.inference.formulas import LOCATION, Column, Coordinate, coordinates_of
 
 MOST_COORDINATES = 40
+MOST_UNKNOWNS = 30_000
 
 
 class Group(NamedTuple):
@@ -127,7 +128,7 @@ def build_population(
                 )
         if held:
             values[name] = parameter.checked(given.get(name, parameter.default), "--set")
-        elif parameter.refusal:
+        elif parameter.refusal and given.keys().isdisjoint(parameter.anchors):
             raise InputError(f"{trials.source}: cannot fit {name}: {parameter.refusal}.")
         else:
             coordinates += coordinates_of(parameter, terms.get(name), trials, column)
@@ -139,5 +140,10 @@ def build_population(
         raise InputError(
             f"Each subject would have {len(coordinates)} parameters and slopes; the limit is "
             f"{MOST_COORDINATES}. Fix some with --set, or shorten the formulas."
+        )
+    if len(coordinates) * len(trials.subjects) > MOST_UNKNOWNS:
+        raise InputError(
+            f"{trials.source} has {len(trials.subjects):,} subjects; with {len(coordinates)} "
+            f"parameters each, the limit is {MOST_UNKNOWNS // len(coordinates):,}. Fit fewer."
         )
     return Population(coordinates, values)

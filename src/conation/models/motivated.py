@@ -43,7 +43,9 @@ class MotivatedControl(Learner):
             typical=Truth(2 * unit, unit),
         )
         wanting = [
-            replace(p, refusal=None, inert="the table has only one state") if p.refusal else p
+            replace(p, refusal=None, inert="the table has only one state")
+            if p.refusal and not p.anchors
+            else replace(p, refusal=None)
             for p in self.salience.parameters(trials)
         ]
         return [*self.control.parameters(trials), *wanting, weight]

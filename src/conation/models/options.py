@@ -50,8 +50,9 @@ def _parsed(field: Field[Any], value: Any) -> Any:
     from pydantic import TypeAdapter, ValidationError
 
     kind: Any = field.type
-    if isinstance(value, str) and "tuple" in str(kind):
-        value = [] if value.casefold() == "none" else [part.strip() for part in value.split(",")]
+    if "tuple[str" in str(kind) and value is not None:
+        names = value if isinstance(value, list | tuple) else str(value).split(",")
+        value = [] if str(value).casefold() == "none" else [str(name).strip() for name in names]
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:

@@ -1,7 +1,8 @@
 """The habitual rival of the control models."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -22,8 +23,8 @@ class QLearning(Learner):
 
     stimuli: tuple[int, ...] = (0,)
 
-    def configure(self, trials: Trials, named: Any) -> "QLearning":
-        return QLearning(trials.stimuli)
+    def configure(self, trials: Trials, named: Collection[str]) -> Self:
+        return replace(self, stimuli=trials.stimuli)
 
     def parameters(self, trials: Trials) -> list[Parameter]:
         return [LEARNING_RATE]

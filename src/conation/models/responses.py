@@ -140,7 +140,10 @@ class Vigour(Response):
             typical=Truth(1.0, 0.2), about="the response to one unit of wanting",
         )  # fmt: skip
         # Responses that the model fits exactly would otherwise have an infinite likelihood.
-        floor = 10.0 ** np.floor(np.log10(unit / 100)) if "response" in trials.columns else 0.0
+        floor = 0.0
+        if "response" in trials.columns:
+            own = pd.Series(trials.response).groupby(trials.subject).std()
+            floor = 10.0 ** np.floor(np.log10(np.fmin(own[own > 0].median(), unit) / 100))
         noise = Parameter(
             "noise", log_above(float(floor)), 1.0,
             Prior(float(np.log(unit / 2)), 1.5), Prior(0.0, 0.7),

@@ -5,16 +5,19 @@ Equation numbers are those of Zhang, Berridge, Tindell, Smith & Aldridge (2009).
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
 
+from conation.core.errors import InputError
 from conation.core.model import Event, Learner, Signals, Situation, Values, option
 from conation.core.parameters import LEARNING_RATE, LOGIT, Array, Parameter, Prior
 from conation.core.schedule import Truth
 from conation.core.trials import NOTHING, Trials
 from conation.wanting.states import MOST_KAPPAS, States, read_states
+
+_MOST_SEARCHED = 32
 
 _DISCOUNT = Parameter(
     "discount",
@@ -132,7 +135,7 @@ class _Modulated(Cached):
         return super().parameters(trials) + self.states.parameters()
 
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
-        return {"hedonic": self.states.hedonic_rows(trials)}
+        return self.states.notes(trials)
 
     def prepare(self, values: Values) -> Values:
         return {**values, "modulation": self.states.kappas(values)}
@@ -147,9 +150,7 @@ class _Modulated(Cached):
     def _taste(self, values: Values, situation: Situation, event: Event) -> tuple[Array, ...]:
         """The reward's unmodulated worth, its modulated worth, and how it is liked."""
         hedonic, followed = situation.notes["hedonic"], self._followed(event)
-        worth = event.reward
-        if self.states.worths:
-            worth = jnp.where(hedonic, jnp.asarray(self.states.worths)[event.outcome], worth)
+        worth = event.reward + situation.notes["undo"]
         modulation = self._modulation(values, situation)
         modulated = self._modulate(modulation, followed * worth, followed).sum(axis=0)
         return worth, modulated, jnp.where(hedonic, modulated, worth)
@@ -206,9 +207,12 @@ class AdditiveSalience(Salience):
     def parameters(self, trials: Trials) -> list[Parameter]:
         """log κ is in the reward's units here, and so are its priors."""
         scale = trials.reward_scale
-        wide = {"location": Prior(0.0, 2 * scale), "spread": Prior(0.0, 0.7 * scale)}
+        wide: dict[str, Any] = {
+            "location": Prior(0.0, 2 * scale),
+            "spread": Prior(0.0, 0.7 * scale),
+        }
         return [
-            replace(p, positive=True, **wide) if p.family == "kappa" else p  # type: ignore[arg-type]
+            replace(p, positive=True, **wide) if p.family == "kappa" else p
             for p in super().parameters(trials)
         ]
 
@@ -236,6 +240,11 @@ class Lookahead(_Modulated):
     def configure(self, trials: Trials, named: Collection[str]) -> Self:
         """Outcomes that share a κ are still tasted one by one, and each is a goal of its own."""
         learner, outcomes = super().configure(trials, named), len(trials.layout.outcomes) - 1
+        if learner.serial and len(trials.layout.cues) > _MOST_SEARCHED:
+            raise InputError(
+                f"{trials.source} has {len(trials.layout.cues):,} cues in serial trials; lookahead "
+                f"searches at most {_MOST_SEARCHED}. Merge cues with `recode` in a settings file."
+            )
         apart = "outcome" in trials.columns and 1 < outcomes <= MOST_KAPPAS
         return replace(learner, outcomes=outcomes) if apart else learner
 

@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from conation.core.errors import InputError, listing, unknown
+from conation.core.lanes import rooms
 from conation.core.model import Values
 from conation.core.parameters import LOG, Array, Parameter, Prior
 from conation.core.schedule import Truth
-from conation.core.trials import Trials
+from conation.core.trials import NOTHING, Trials
 
 MOST_KAPPAS = 24
+_SURELY = 4.0
+"""By how many standard errors a varying reward must shift for the shift to count."""
 
 _KAPPA = Parameter(
     "kappa",
@@ -33,13 +37,13 @@ class States:
     Attributes:
         kappa_names: For each state but the reference, the name of each outcome's κ.
         hedonic: The states declared hedonic by an option.
-        worths: Each outcome's worth in the reference state; empty if no row is hedonic.
+        anchored: False if responses were measured, but never in the reference state.
     """
 
     names: tuple[str, ...] = ("",)
     kappa_names: tuple[tuple[str, ...], ...] = ()
     hedonic: tuple[str, ...] = ()
-    worths: tuple[float, ...] = ()
+    anchored: bool = True
 
     @property
     def outcomes(self) -> int:
@@ -52,10 +56,16 @@ class States:
                 "column (or name it with --column state=HEADER), or fix κ with --set kappa=1"
             )
             return [replace(_KAPPA, refusal=why)]
+        states = zip(self.names[1:], self.kappa_names, strict=True)
+        kappas = {name: state for state, names in states for name in names}
+        why = (
+            "no response was measured in the reference state, so κ cannot be told from the gain. "
+            "Fix the gain, or one κ, with --set"
+        )
+        refusal, anchors = None if self.anchored else why, ("gain", *kappas)
         return [
-            replace(_KAPPA, name=name, state=state)
-            for state, names in zip(self.names[1:], self.kappa_names, strict=True)
-            for name in dict.fromkeys(names)
+            replace(_KAPPA, name=name, state=state, refusal=refusal, anchors=anchors)
+            for name, state in kappas.items()
         ]
 
     def kappas(self, values: Values) -> list[Array]:
@@ -68,10 +78,18 @@ class States:
         ]
         return [jnp.ones((self.outcomes, 1)), *others]
 
-    def hedonic_rows(self, trials: Trials) -> np.ndarray:
-        if not self.hedonic:
-            return trials.hedonic
-        return trials.hedonic | np.isin(self.names, self.hedonic)[trials.state]
+    def notes(self, trials: Trials) -> dict[str, np.ndarray]:
+        """Whether each row is hedonic, and what must be added to its reward to undo the state."""
+        hedonic = trials.hedonic
+        if self.hedonic:
+            hedonic = hedonic | np.isin(self.names, self.hedonic)[trials.state]
+        tasted, undo = hedonic & (trials.outcome != NOTHING), np.broadcast_to(0.0, len(trials))
+        if tasted.any() and _worths_vary(trials):
+            rewards = _reference_rewards(trials)
+            undo = np.zeros(len(trials))
+            undo[rewards.index] = (rewards["mean"] - rewards["reward"]).fillna(0)
+            undo *= tasted
+        return {"hedonic": hedonic, "undo": undo}
 
     @staticmethod
     def chosen(
@@ -110,28 +128,53 @@ def read_states(
             "each kind of outcome in an `outcome` column, or give a state one κ with "
             "--option drugs=STATE."
         )
-    if hedonic is None and "hedonic" not in trials.columns and len(names) > 1:
+    if hedonic is None and "hedonic" not in trials.columns and _worths_vary(trials):
         _refuse_undeclared(trials)
-    if not states.hedonic_rows(trials).any():
-        return states
-    return replace(states, worths=tuple(np.nan_to_num(np.fmax.reduce(trials.layout.worths))))
+    measured = ~np.isnan(trials.response) if "response" in trials.columns else np.zeros(0, bool)
+    return replace(states, anchored=not measured.any() or bool((trials.state[measured] == 0).any()))
+
+
+def _worths_vary(trials: Trials) -> bool:
+    """Whether there are several states, and some outcome has more than one reward."""
+    if len(trials.layout.states) == 1:
+        return False
+    last = np.zeros(len(trials.layout.outcomes))
+    last[trials.outcome] = trials.reward
+    return bool((last[trials.outcome] != trials.reward).any())
+
+
+def _reference_rewards(trials: Trials) -> pd.DataFrame:
+    """For the rows with an outcome, the `mean` and `std` of its reward in the reference state.
+
+    They are the subject's own, after that cue in that environment, or else the nearest there are.
+    """
+    rows = np.flatnonzero(trials.outcome != NOTHING)
+    columns = {
+        name: getattr(trials, name)[rows] for name in ("subject", "state", "outcome", "reward")
+    }
+    table = pd.DataFrame(columns | {"room": rooms(trials)[rows]}, index=rows)
+    reference = table["reward"].where(table["state"] == 0)
+    found = pd.DataFrame(np.nan, rows, ["mean", "std"])
+    for keys in ["room", "outcome"], ["subject", "outcome"], ["outcome"]:
+        grouped = reference.groupby([table[key] for key in keys])
+        found = found.fillna({name: grouped.transform(name) for name in found})
+    return table.join(found)
 
 
 def _refuse_undeclared(trials: Trials) -> None:
     """An outcome with a new worth in a new state might be modulated twice, or might be larger."""
-    reference = trials.state == 0
-    lowest, highest = np.full((2, len(trials.layout.outcomes)), np.nan)
-    outcome, reward = trials.outcome[reference], trials.reward[reference]
-    lowest[outcome] = highest[outcome] = reward
-    np.minimum.at(lowest, outcome, reward)
-    np.maximum.at(highest, outcome, reward)
-    changed = (lowest == highest)[trials.outcome] & (trials.reward != lowest[trials.outcome])
+    rewards = _reference_rewards(trials).query("state != 0").dropna(subset="mean")
+    change = rewards["reward"] - rewards["mean"]
+    grouped = change.groupby([rewards["state"], rewards["outcome"]])
+    steady = ~(rewards["std"] > 1e-9 * rewards["mean"].abs())
+    shifted = grouped.transform("mean").abs() > _SURELY * grouped.transform("sem")
+    changed = (steady | shifted) & ~np.isclose(rewards["reward"], rewards["mean"], atol=0)
     if changed.any():
-        row = int(changed.argmax())
+        row = changed.idxmax()
         state = trials.layout.states[trials.state[row]]
         raise InputError(
             f"{trials.place(row)}: {trials.layout.outcomes[trials.outcome[row]]!r} is worth "
-            f"{trials.reward[row]:g} in the state {state!r}, but {lowest[trials.outcome[row]]:g} "
+            f"{trials.reward[row]:g} in the state {state!r}, but {rewards['mean'][row]:g} "
             f"in the reference state. If the state changed how it is liked, add --option "
             f"hedonic={state}. If the amount itself changed, add --option hedonic=none."
         )
