@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from conation.api.arguments import FilePath, generator
+from conation.api.arguments import generator
 from conation.api.replay import Replayer
 from conation.api.signals import signal_columns
 from conation.api.simulate import simulators_for
@@ -21,6 +21,7 @@ from conation.core.model import Model
 from conation.core.parameters import Array, Parameter
 from conation.core.record import Record
 from conation.core.trials import Trials
+from conation.files.tables import FilePath
 from conation.files.trial_table import read_trials
 from conation.tasks import Design, load_design
 

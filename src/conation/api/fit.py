@@ -9,17 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conation.api.arguments import (
-    FilePath,
-    Models,
-    as_simulated,
-    find_models,
-    generator,
-    input_files,
-    listed,
-    read_given_table,
-    run_record,
-)
+from conation.api.arguments import generator, listed, read_given_table
+from conation.api.models import Models, as_simulated, find_models
+from conation.api.provenance import input_files, run_record
 from conation.api.result import Fit
 from conation.api.signals import is_simulated, with_signals
 from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
@@ -30,7 +22,7 @@ from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
-from conation.files.tables import TableSource
+from conation.files.tables import FilePath, TableSource
 from conation.files.trial_table import covariate, describe
 from conation.inference.checks import check
 from conation.inference.comparison import compare

@@ -1,13 +1,13 @@
 """`conation.load`: reopen a folder of results."""
 
-from os import PathLike
 from typing import Any
 
 from conation.api.result import Fit
 from conation.files.results import read_results
+from conation.files.tables import FilePath
 
 
-def load(out: str | PathLike[str]) -> Any:
+def load(out: FilePath) -> Any:
     """What the command that wrote this folder gives in Python.
 
     That is a `Fit` for `fit`, a `Profile` for `profile`, and the table of trials for `simulate`

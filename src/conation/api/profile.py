@@ -1,11 +1,10 @@
 """`conation.profile`: from spikes to what a population of neurons codes."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from typing import Any
 
-import pandas as pd
-
+from conation.api.arguments import listed
+from conation.api.provenance import described
 from conation.core.errors import InputError, listing, unknown
 from conation.files.nwb import read_nwb
 from conation.files.recordings import (
@@ -19,14 +18,13 @@ from conation.files.recordings import (
 )
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
-from conation.files.tables import TableSource, source_digest
+from conation.files.tables import FilePath, TableSource
 from conation.neural.clock import ticks_per_second
 from conation.neural.conditions import label_conditions
 from conation.neural.counting import WINDOWS, Window, parse_durations
 from conation.neural.recording import count_recording, select_counts
 from conation.neural.result import Profile, analyse
 
-FilePath = str | PathLike[str]
 WindowLike = str | tuple[str, float, float]
 
 _FOR_TIMES = ("events", *WINDOWS, "origin", "spike_time_unit", "event_time_unit")
@@ -83,19 +81,17 @@ def profile(
     """
     given = {name: value for name, value in locals().items() if _is_given(value)}
     _check(given)
-    sources = {name: _listed(given[name]) for name in _INPUTS if name in given}
+    sources = {name: listed(given[name]) for name in _INPUTS if name in given}
     inputs = [source for group in sources.values() for source in group]
     if out is not None:
         check_destination(out, inputs, [f"{name}.csv" for name in Profile.TABLES])
-    layout = Layout(column or {}, _listed(factor), sessions)
+    layout = Layout(column or {}, listed(factor), sessions)
     if counts is None:
         windows = {name: Window.parse(name, given[name]) for name in WINDOWS}
         found, rows = _read_times(given, windows, layout)
     else:
         lengths, rows = parse_durations(given["durations"]), read_counts(counts, layout)
-    labels, levels = label_conditions(
-        rows.frame, rows.factors, [str(r) for r in _listed(reference)]
-    )
+    labels, levels = label_conditions(rows.frame, rows.factors, [str(r) for r in listed(reference)])
     table = rows.frame.assign(condition=labels)
     if counts is None:
         stated = spike_time_unit is not None and event_time_unit is not None
@@ -109,7 +105,7 @@ def profile(
         "seed": seed,
         "simulated": rows.simulated,
         "settings": {name: value for name, value in given.items() if name not in _INPUTS},
-        "inputs": {name: [_described(s) for s in group] for name, group in sources.items()},
+        "inputs": {name: [described(s) for s in group] for name, group in sources.items()},
     }
     result = analyse(counted, levels, wanting_share, run)
     if out is not None:
@@ -121,10 +117,6 @@ def profile(
 
 def _is_given(value: object) -> bool:
     return value is not None and not (isinstance(value, list | tuple) and not value)
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _flags(names: Sequence[str]) -> str:
@@ -156,9 +148,9 @@ def _read_times(
     spike_ticks, event_ticks = (
         ticks_per_second(given.get(f"{kind}_time_unit")) for kind in ("spike", "event")
     )
-    origins = _origins(windows, _listed(given.get("origin", ())))
+    origins = _origins(windows, listed(given.get("origin", ())))
     if "nwb" in given:
-        spikes, tables = read_nwb(_listed(given["nwb"]), spike_ticks, "events" not in given)
+        spikes, tables = read_nwb(listed(given["nwb"]), spike_ticks, "events" not in given)
     if "events" in given:
         tables = event_tables(given["events"], layout)
     # Events are read first because a misspelt one should not wait on millions of spikes.
@@ -176,14 +168,6 @@ def _origins(windows: Mapping[str, Window], items: Sequence[str]) -> dict[str, s
             raise unknown("event", event, origins, "--origin")
         origins |= dict.fromkeys([event] if event else origins, origin)
     return origins
-
-
-def _described(source: object) -> dict[str, str]:
-    if isinstance(source, pd.DataFrame):
-        return {"name": "a data frame", "sha256": source_digest(source)}
-    if isinstance(source, str | PathLike):
-        return {"name": str(source), "sha256": source_digest(source)}
-    return {"name": "pynapple objects"}
 
 
 def _page(result: Profile) -> dict[str, bytes]:

@@ -6,15 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conation.api.arguments import (
-    FilePath,
-    Models,
-    as_simulated,
-    find_models,
-    input_files,
-    read_given_table,
-    run_record,
-)
+from conation.api.arguments import read_given_table
+from conation.api.models import Models, as_simulated, find_models
+from conation.api.provenance import input_files, run_record
 from conation.api.signals import is_simulated, with_signals
 from conation.core import loop
 from conation.core.errors import InputError
@@ -28,7 +22,7 @@ from conation.core.trials import Trials
 from conation.files.parameter_table import ParameterTable
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
-from conation.files.tables import TableSource
+from conation.files.tables import FilePath, TableSource
 
 
 @accepts_settings

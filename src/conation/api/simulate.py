@@ -7,7 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from conation.api.arguments import FilePath, Models, find_models, generator, run_record
+from conation.api.arguments import generator
+from conation.api.models import Models, find_models
+from conation.api.provenance import run_record
 from conation.api.signals import OPTIONS, constant_label
 from conation.api.simulator import TRUE, Simulator
 from conation.core.errors import InputError
@@ -15,6 +17,7 @@ from conation.core.parameters import check_names, matching
 from conation.core.schedule import Truth
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
+from conation.files.tables import FilePath
 from conation.models.catalogue import MODELS
 from conation.models.options import check_options
 from conation.tasks import Design, load_design

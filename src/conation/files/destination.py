@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from conation.core.errors import InputError
-from conation.files.tables import source_digest
+from conation.files.tables import FilePath, source_digest
 
 RUN = "run.json"
 FORMAT = "conation results"
@@ -46,7 +46,7 @@ def read_run(folder: Path) -> dict[str, Any] | None:
 
 
 def check_destination(
-    out: str | PathLike[str], inputs: Iterable[object] = (), names: Iterable[str] = _USUAL
+    out: FilePath, inputs: Iterable[object] = (), names: Iterable[str] = _USUAL
 ) -> None:
     """Refuse a folder that results could not go to. Call it before long work; it writes nothing.
 
@@ -90,9 +90,7 @@ def _as_written(folder: Path, name: str, digest: str) -> bool:
 
 
 @contextmanager
-def staged(
-    out: str | PathLike[str], names: Sequence[str], inputs: Iterable[object]
-) -> Iterator[Path]:
+def staged(out: FilePath, names: Sequence[str], inputs: Iterable[object]) -> Iterator[Path]:
     """A place to write `names` and run.json, which then take the earlier results' place."""
     folder = Path(out).expanduser()
     for name in names:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,11 @@ import pandas as pd
 
 from conation.core.errors import InputError, listing
 from conation.files.recordings import Spikes, unobserved
-from conation.files.tables import Table, read_table
+from conation.files.tables import FilePath, Table, read_table
 
 
 def read_nwb(
-    paths: Sequence[str | PathLike[str]], ticks: float, with_trials: bool
+    paths: Sequence[FilePath], ticks: float, with_trials: bool
 ) -> tuple[Spikes, list[Table]]:
     """The spikes of all files, and each one's trials table. A file is one session."""
     spikes, tables = Spikes({}), []

@@ -5,7 +5,6 @@ import platform
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import metadata
-from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -25,7 +24,7 @@ from conation.files.destination import (
     read_run,
     staged,
 )
-from conation.files.tables import source_digest
+from conation.files.tables import FilePath, source_digest
 
 __all__ = ["Results", "check_destination", "read_results", "write_results"]
 
@@ -43,7 +42,7 @@ class Results:
 
 
 def write_results(
-    out: str | PathLike[str],
+    out: FilePath,
     tables: Mapping[str, pd.DataFrame],
     run: Mapping[str, Any],
     files: Mapping[str, bytes] = MappingProxyType({}),
@@ -81,7 +80,7 @@ def write_results(
         (stage / RUN).write_text(text + "\n", encoding="utf-8")
 
 
-def read_results(out: str | PathLike[str]) -> Results:
+def read_results(out: FilePath) -> Results:
     """Reopen a folder that `write_results` wrote, with every column as it was."""
     folder = Path(out).expanduser()
     run = read_run(folder)

@@ -4,12 +4,12 @@ import inspect
 import tomllib
 from collections.abc import Callable, Mapping
 from functools import wraps
-from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 from conation.core.errors import InputError, unknown
 from conation.files.formats import decoded
+from conation.files.tables import FilePath
 
 Result = TypeVar("Result")
 
@@ -18,9 +18,7 @@ _MOST_DOTS = 1000
 _PATHS = ("out", "outcomes", "covariates")
 
 
-def read_settings(
-    path: str | PathLike[str], function: Callable[..., object] | None = None
-) -> dict[str, Any]:
+def read_settings(path: FilePath, function: Callable[..., object] | None = None) -> dict[str, Any]:
     """The keyword arguments in a settings file, with its paths made relative to it.
 
     Args:
@@ -55,7 +53,7 @@ def accepts_settings(function: Callable[..., Result]) -> Callable[..., Result]:
     signature = inspect.signature(function)
 
     @wraps(function)
-    def call(*args: Any, settings: str | PathLike[str] | None = None, **kwargs: Any) -> Result:
+    def call(*args: Any, settings: FilePath | None = None, **kwargs: Any) -> Result:
         arguments = {} if settings is None else read_settings(settings, function)
         for name, value in signature.bind_partial(*args, **kwargs).arguments.items():
             if isinstance(value, Mapping) and isinstance(arguments.get(name), Mapping):

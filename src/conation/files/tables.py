@@ -17,7 +17,8 @@ from conation.core.errors import InputError, listing, unknown
 from conation.files import cells
 from conation.files.formats import check_size, folded, numbered, parse
 
-TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
+FilePath: TypeAlias = str | PathLike[str]
+TableSource: TypeAlias = FilePath | pd.DataFrame
 
 SUBJECT_HEADERS = ("subject", "subjID")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".gz", ".xlsx", ".xls", ".ods", ".parquet")

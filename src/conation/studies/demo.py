@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from conation.api.arguments import FilePath
 from conation.api.fit import fit
 from conation.api.result import Fit
 from conation.api.simulate import simulate, true_parameters
 from conation.core.progress import log
 from conation.files.results import check_destination, write_results
+from conation.files.tables import FilePath
 from conation.report import demo as wording
 from conation.tasks import load_design
 

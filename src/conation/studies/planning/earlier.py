@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conation.api.arguments import FilePath
 from conation.api.result import Fit
 from conation.api.simulator import Simulator
 from conation.core.errors import InputError, listing
@@ -15,6 +14,7 @@ from conation.core.model import Model
 from conation.core.parameters import LINKS, Parameter, by_parameter
 from conation.core.schedule import Truth
 from conation.files.results import read_results
+from conation.files.tables import FilePath
 
 
 @dataclass(frozen=True, eq=False)

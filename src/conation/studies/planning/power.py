@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from conation.api.arguments import FilePath, listed
+from conation.api.arguments import listed
+from conation.api.models import Models
 from conation.api.result import Fit
 from conation.core.errors import InputError
-from conation.core.model import Model
 from conation.files.settings import accepts_settings
+from conation.files.tables import FilePath
 from conation.studies.planning.curves import subjects_needed
 from conation.studies.planning.effects import Effect, chosen_parameter
 from conation.studies.planning.findings import power_answer, power_doubts, troubles
@@ -52,7 +53,7 @@ class Power(Plan):
 @accepts_settings
 def power(
     design: Designs,
-    model: str | Model | Sequence[str | Model],
+    model: Models,
     subjects: int | Sequence[int] = (20, 40, 80, 160),
     repeats: int = 100,
     *,

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from conation.api.arguments import listed, run_record
+from conation.api.arguments import listed
+from conation.api.provenance import run_record
 from conation.api.result import Fit
 from conation.core.errors import ConvergenceWarning, InputError
 from conation.files.results import check_destination, write_results

@@ -7,8 +7,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, nullcontext
 from itertools import islice
 
-from conation.api.arguments import FilePath
 from conation.core.progress import log, progress_bar
+from conation.files.tables import FilePath
 from conation.studies.planning.questions import FAILED, Question, Replicate
 from conation.studies.planning.store import Store
 from conation.studies.planning.study import Study

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from conation.api.arguments import FilePath, find_models, generator, listed
+from conation.api.arguments import generator, listed
 from conation.api.fit import check_sampler
+from conation.api.models import find_models
 from conation.api.simulate import simulators_for
 from conation.api.simulator import Simulator
 from conation.core.errors import InputError
 from conation.core.parameters import by_parameter
 from conation.core.schedule import Truth
-from conation.files.tables import source_digest
+from conation.files.tables import FilePath, source_digest
 from conation.inference.priors import nest
 from conation.models.catalogue import MODELS
 from conation.studies.planning.earlier import EarlierFit

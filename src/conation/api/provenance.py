@@ -1,0 +1,43 @@
+"""What run.json says of a run's settings and inputs."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from conation.files.tables import TableSource, source_digest
+
+if TYPE_CHECKING:  # It loads JAX, which a profile analysis does without.
+    from conation.core.model import Model
+
+_FILES = ("table", "outcomes", "covariates", "parameters")
+
+
+def input_files(given: Mapping[str, Any]) -> dict[str, TableSource]:
+    return {name: given[name] for name in _FILES if given.get(name) is not None}
+
+
+def described(source: object) -> dict[str, str]:
+    """An input's name and, if it has one, its hash."""
+    if isinstance(source, pd.DataFrame):
+        return {"name": "a data frame", "sha256": source_digest(source)}
+    if isinstance(source, str | PathLike):
+        return {"name": str(source), "sha256": source_digest(source)}
+    return {"name": "pynapple objects"}
+
+
+def run_record(command: str, given: Mapping[str, Any], models: Iterable["Model"]) -> dict[str, Any]:
+    """What run.json says of any command that runs models."""
+    files = input_files(given)
+    settings = {
+        name: value for name, value in given.items() if value is not None and name not in files
+    }
+    inputs = {name: described(source) for name, source in files.items()}
+    names = [model.name for model in models]
+    return {
+        "command": command,
+        "seed": given.get("seed"),
+        "settings": settings | {"model": names},
+        "inputs": inputs,
+    }
