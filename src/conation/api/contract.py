@@ -61,7 +61,7 @@ def check_model(
     Raises:
         InputError: Names the first promise that is broken, where, and its usual cause.
     """
-    design = design if isinstance(design, Design) else load_design(design)
+    design = load_design(design)
     rng = generator(seed, "contract")
     (simulator,) = simulators_for(design, model, _SUBJECTS, option, {}, rng)
     for problem in _problems(simulator, rng, seed):

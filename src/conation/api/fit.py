@@ -12,7 +12,7 @@ import pandas as pd
 from conation.api.arguments import generator, listed, read_given_table
 from conation.api.models import Models, as_simulated, find_models
 from conation.api.provenance import input_files, run_record
-from conation.api.result import Fit
+from conation.api.result import Fit, stacked
 from conation.api.signals import is_simulated, with_signals
 from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
 from conation.core.model import Model
@@ -183,6 +183,14 @@ def populations(
     ]
 
 
+def ranking(estimates: Mapping[str, Estimate]) -> pd.DataFrame:
+    """The comparison of fitted models, best first."""
+    return compare(
+        {name: found.evidence for name, found in estimates.items()},
+        {name: found.draws.group.shape[-1] for name, found in estimates.items()},
+    )
+
+
 def _assemble(
     trials: Trials,
     estimates: dict[str, Estimate],
@@ -190,24 +198,20 @@ def _assemble(
     checks: dict[str, pd.DataFrame],
     run: dict[str, Any],
 ) -> Fit:
-    comparison = compare(
-        {name: found.evidence for name, found in estimates.items()},
-        {name: found.draws.group.shape[-1] for name, found in estimates.items()},
-    )
+    comparison = ranking(estimates)
     ranked = {name: estimates[name] for name in comparison["model"]}
 
-    def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-        whole = pd.concat({name: tables[name] for name in ranked}, names=["model"])
-        return whole.reset_index(level="model").reset_index(drop=True)
+    def by_model(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        return stacked({name: tables[name] for name in ranked}, "model")
 
     return Fit(
-        subjects=stacked({name: found.subjects for name, found in ranked.items()}),
-        group=stacked({name: found.group for name, found in ranked.items()}),
+        subjects=by_model({name: found.subjects for name, found in ranked.items()}),
+        group=by_model({name: found.group for name, found in ranked.items()}),
         comparison=comparison.assign(converged=[found.converged for found in ranked.values()]),
-        evidence=stacked({name: found.evidence for name, found in ranked.items()}),
+        evidence=by_model({name: found.evidence for name, found in ranked.items()}),
         trials=with_signals(trials, {name: signals[name] for name in ranked}),
-        checks=stacked(checks),
-        identifiability=stacked(
+        checks=by_model(checks),
+        identifiability=by_model(
             {name: identifiability(f.likelihood.population, f.draws) for name, f in ranked.items()}
         ),
         run=run

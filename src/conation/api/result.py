@@ -1,6 +1,6 @@
 """The result of a fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -83,3 +83,8 @@ class Fit:
 
     def __repr__(self) -> str:
         return findings.summary(self.tables, self.run)
+
+
+def stacked(tables: Mapping[str, pd.DataFrame], key: str) -> pd.DataFrame:
+    """One table from several, whose names go in a first column called `key`."""
+    return pd.concat(tables, names=[key]).reset_index(level=key).reset_index(drop=True)

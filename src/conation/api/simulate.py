@@ -50,7 +50,7 @@ def simulate(
     """
     given, fixed = dict(locals()), dict(set or {})
     inputs = [] if isinstance(design, Design) else [design]
-    design = design if isinstance(design, Design) else load_design(design)
+    design = load_design(design)
     if out is not None:
         check_destination(out, inputs, ["trials.csv", "parameters.csv"])
     simulators = simulators_for(design, model, subjects, option, fixed, generator(seed, "schedule"))

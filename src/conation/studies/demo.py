@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from conation.api.fit import fit
-from conation.api.result import Fit
+from conation.api.result import Fit, stacked
 from conation.api.simulate import simulate, true_parameters
 from conation.core.progress import log
 from conation.files.results import check_destination, write_results
@@ -66,7 +66,7 @@ def demo(
         fits[name] = fit(data[name], models, method=method, set=_HELD.get(name), seed=seed)
     run = {"command": "demo", "seed": seed, "settings": settings, "simulated": True}
     run["studies"] = {name: each.run for name, each in fits.items()}
-    result = Demo(fits, _stacked(fits, data) | data, run)
+    result = Demo(fits, _tables(fits, data) | data, run)
     if out is not None:
         write_results(
             out, result.tables, run, _page(result) if report else {}, partial(_save, fits)
@@ -74,11 +74,9 @@ def demo(
     return result
 
 
-def _stacked(fits: dict[str, Fit], data: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+def _tables(fits: dict[str, Fit], data: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     tables = {
-        name: pd.concat({study: each.tables[name] for study, each in fits.items()}, names=["study"])
-        .reset_index(level="study")
-        .reset_index(drop=True)
+        name: stacked({study: each.tables[name] for study, each in fits.items()}, "study")
         for name in Fit.TABLES
     }
     truth = pd.concat(

@@ -111,8 +111,10 @@ def builtin_designs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(paths, key=lambda path: path.stem)}
 
 
-def load_design(name_or_path: str | os.PathLike[str]) -> Design:
-    """Read and check a built-in design, or a TOML file."""
+def load_design(name_or_path: str | os.PathLike[str] | Design) -> Design:
+    """Read and check a built-in design, or a TOML file. A `Design` is returned as it is."""
+    if isinstance(name_or_path, Design):
+        return name_or_path
     builtin = builtin_designs()
     given = os.fspath(name_or_path)
     path = builtin.get(given, Path(given)) if isinstance(name_or_path, str) else Path(given)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from conation.api.fit import ranking
 from conation.api.simulator import Simulator
-from conation.inference.comparison import compare
 from conation.inference.estimate import Estimate
 from conation.studies.planning.effects import TERM, Effect, Planted
 from conation.studies.planning.study import Study
@@ -171,11 +171,7 @@ def _typical(found: Estimate, simulator: Simulator, study: Study) -> Iterable[Me
 
 def _contest(fits: Mapping[str, Estimate], true: str) -> tuple[dict[str, Any], list[Measure]]:
     """The winner by `conation.fit`'s own comparison, and each subject's by their evidence."""
-    comparison = compare(
-        {name: found.evidence for name, found in fits.items()},
-        {name: found.draws.group.shape[-1] for name, found in fits.items()},
-    )
-    evidence = comparison.set_index("model")["log_evidence"]
+    evidence = ranking(fits).set_index("model")["log_evidence"]
     winner, margin = evidence.index[0], float(evidence[true] - evidence.drop(true).max())
     each = np.argmax([found.evidence["log_evidence"] for found in fits.values()], axis=0)
     measures = [("margin", "", "", margin)]

@@ -82,7 +82,7 @@ def _sizes(name: str, given: Any, least: int) -> list[int]:
 
 
 def _designs(given: Any, lengths: Sequence[int]) -> list[Design]:
-    designs = [each if isinstance(each, Design) else load_design(each) for each in listed(given)]
+    designs = [load_design(each) for each in listed(given)]
     if not designs:
         raise InputError("Name a design. `conation designs` lists the built-in ones.")
     if len({design.name for design in designs}) < len(designs):
