@@ -17,6 +17,7 @@ from conation.core.parameters import Parameter, by_parameter
 from conation.core.play import play
 from conation.core.record import pack_record
 from conation.core.schedule import Schedule, Truth, World
+from conation.files.outcomes import parsed_menu
 from conation.files.trial_table import read_trials
 
 TRUE = "true_"
@@ -152,11 +153,8 @@ def _played_blindly(schedule: Schedule) -> pd.DataFrame:
         forced = pd.Index(world.actions).get_indexer(table["action"])
         action = np.where(forced < 0, action, forced)
     outcome = draw_index(world.chances[world.contingency, action].T, rng.random(len(table)))
-    menus = [
-        dict(entry.rsplit("=", 1) for entry in menu.split("|"))
-        for menu in table["worths"].array.categories
-    ]
-    worths = np.array([[float(menu.get(name, 0)) for name in world.outcomes] for menu in menus])
+    menus = map(parsed_menu, table["worths"].array.categories)
+    worths = np.array([[menu.get(name, 0.0) for name in world.outcomes] for menu in menus])
     return table.assign(
         action=pd.Categorical.from_codes(action, world.actions),
         outcome=pd.Categorical.from_codes(outcome - 1, world.outcomes[1:]),

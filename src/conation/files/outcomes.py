@@ -162,14 +162,15 @@ def _menus(roles: Roles, known: TableSource | None) -> tuple[list[Menu], np.ndar
     menus = []
     for code, text in enumerate(labels.categories):
         try:
-            menus.append(_parsed_menu(text))
+            menus.append(parsed_menu(text))
         except ValueError:
             remedy = "Write each outcome once, with its worth, as safe=0|shock=-1."
             roles.refuse(labels.codes == code, "worths", remedy)
     return _distinct(menus, labels)
 
 
-def _parsed_menu(text: str) -> Menu:
+def parsed_menu(text: str) -> Menu:
+    """From `safe=0|shock=-1`. Raises ValueError for anything else."""
     menu: Menu = {}
     for entry in text.split("|") if text else ():
         label, number = entry.rsplit("=", 1)
