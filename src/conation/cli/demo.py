@@ -6,7 +6,7 @@ import typer
 
 import conation
 from conation.cli import flags
-from conation.cli.fit import show_fitted
+from conation.cli.showing import show_fitted
 
 Method = Annotated[str | None, typer.Option(metavar="nuts|laplace", help="The default is laplace.")]
 

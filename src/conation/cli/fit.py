@@ -1,14 +1,10 @@
 """`conation fit`."""
 
-import warnings
-from collections.abc import Callable
-from typing import Any
-
 import typer
 
 import conation
 from conation.cli import flags
-from conation.core.errors import ConvergenceWarning
+from conation.cli.showing import show_fitted
 
 
 def fit(
@@ -33,14 +29,3 @@ def fit(
 ) -> None:
     """Estimate each person's parameters, and compare models."""
     show_fitted(conation.fit, flags.arguments(context))
-
-
-def show_fitted(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
-    """Call a function that fits, print its result, and exit 3 if that has not `converged`."""
-    # The result says so itself, first of all.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        result = function(**arguments)
-    typer.echo(result)
-    flags.show_destination(arguments)
-    if not result.converged:
-        raise typer.Exit(3)

@@ -14,52 +14,52 @@ import typer
 
 from conation.core.errors import InputError
 
-
-def _option(flag: str, metavar: str | None, description: str, **limits: Any) -> Any:
-    return typer.Option(flag, metavar=metavar, help=description, show_default=False, **limits)
-
-
-_Text = str | None
-_Texts = list[str] | None
+Text = str | None
+Texts = list[str] | None
 
 Table = Annotated[
-    _Text, typer.Argument(metavar="TABLE", help="A file, or a folder with one file a subject.")
+    Text, typer.Argument(metavar="TABLE", help="A file, or a folder with one file a subject.")
 ]
-Design = Annotated[_Text, typer.Argument(metavar="DESIGN", help="A built-in name or a TOML file.")]
+Design = Annotated[Text, typer.Argument(metavar="DESIGN", help="A built-in name or a TOML file.")]
 Model = Annotated[
-    _Texts, _option("--model", "NAME", "A built-in name or path/to/file.py:name. Repeatable.")
+    Texts, typer.Option(metavar="NAME", help="A built-in name or path/to/file.py:name. Repeatable.")
 ]
-Method = Annotated[_Text, _option("--method", "nuts|laplace", "The default is nuts.")]
-Formula = Annotated[_Texts, _option("--formula", "TEXT", 'Such as "chi ~ group". Repeatable.')]
-Prior = Annotated[_Texts, _option("--prior", "PARAMETER=PRIOR", "Set a prior. Repeatable.")]
-Set = Annotated[_Texts, _option("--set", "PARAMETER=VALUE", "Fix a parameter. Repeatable.")]
+Method = Annotated[Text, typer.Option(metavar="nuts|laplace", help="The default is nuts.")]
+Formula = Annotated[Texts, typer.Option(metavar="TEXT", help='Such as "chi ~ group". Repeatable.')]
+Prior = Annotated[Texts, typer.Option(metavar="PARAMETER=PRIOR", help="Set a prior. Repeatable.")]
+Set = Annotated[Texts, typer.Option(metavar="PARAMETER=VALUE", help="Fix a parameter. Repeatable.")]
 Option = Annotated[
-    _Texts, _option("--option", "NAME=VALUE", "A model's structure, such as depth=3. Repeatable.")
+    Texts,
+    typer.Option(metavar="NAME=VALUE", help="A model's structure, such as depth=3. Repeatable."),
 ]
 Column = Annotated[
-    _Texts, _option("--column", "ROLE=HEADER", "Such as subject=ID or trial=run,trial. Repeatable.")
+    Texts,
+    typer.Option(metavar="ROLE=HEADER", help="Such as subject=ID or trial=run,trial. Repeatable."),
 ]
 Outcomes = Annotated[
-    _Text, _option("--outcomes", "FILE", "A table of the possible outcomes and their rewards.")
+    Text, typer.Option(metavar="FILE", help="A table of the possible outcomes and their rewards.")
 ]
 Covariates = Annotated[
-    _Text, _option("--covariates", "FILE", "A table with one row a subject, for formulas.")
+    Text, typer.Option(metavar="FILE", help="A table with one row a subject, for formulas.")
 ]
 ReferenceState = Annotated[
-    _Text,
-    _option(
-        "--reference-state", "STATE", "Where kappa is 1; by default, where all subjects start."
-    ),
+    Text,
+    typer.Option(metavar="STATE", help="Where kappa is 1; by default, where all subjects start."),
 ]
 MinEss = Annotated[
-    int | None, _option("--min-ess", "N", "Sample until every bulk ESS is N (default 400).", min=1)
+    int | None,
+    typer.Option(metavar="N", help="Sample until every bulk ESS is N (default 400).", min=1),
 ]
-MaxDraws = Annotated[int | None, _option("--max-draws", "N", "The cap on draws.", min=1)]
-Seed = Annotated[int | None, _option("--seed", "N", "The same seed repeats a result.", min=0)]
-Out = Annotated[_Text, _option("--out", "DIR", "Where results go (default conation-COMMAND).")]
-Report = Annotated[bool | None, _option("--report/--no-report", None, "Write report.html, or not.")]
+MaxDraws = Annotated[int | None, typer.Option(metavar="N", help="The cap on draws.", min=1)]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="The same seed repeats a result.", min=0)
+]
+Out = Annotated[
+    Text, typer.Option(metavar="DIR", help="Where results go (default conation-COMMAND).")
+]
+Report = Annotated[bool | None, typer.Option(help="Write report.html, or not.")]
 Settings = Annotated[
-    _Text, _option("--settings", "FILE", "A TOML file of any of these flags. Flags win over it.")
+    Text, typer.Option(metavar="FILE", help="A TOML file of any of these flags. Flags win over it.")
 ]
 
 
@@ -107,11 +107,3 @@ def arguments(context: typer.Context) -> dict[str, Any]:
         if "settings" not in given or "out" not in read_settings(given["settings"]):
             given["out"] = f"conation-{context.info_name}"
     return given
-
-
-def show_destination(arguments: dict[str, Any]) -> None:
-    """Say where a command that was given these arguments left its results."""
-    from conation.files.settings import read_settings
-
-    out = arguments.get("out") or read_settings(arguments["settings"])["out"]
-    typer.echo(f"\nResults are in {out}")

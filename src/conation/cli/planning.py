@@ -1,14 +1,9 @@
-"""The flags that `recover` and `power` share, and what both do with a result."""
+"""The flags that `recover` and `power` share."""
 
-import warnings
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
-
-from conation.cli import flags
-from conation.core.errors import ConvergenceWarning
 
 Designs = Annotated[
     list[str] | None,
@@ -21,13 +16,3 @@ Method = Annotated[str | None, Option(metavar="laplace|nuts", help="The default 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the replicates on this Dask scheduler.")
 ]
-
-
-def run(function: Callable[..., Any], arguments: dict[str, Any]) -> None:
-    # The result says so itself, first of all.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        result = function(**arguments)
-    typer.echo(result)
-    flags.show_destination(arguments)
-    if not result.converged:
-        raise typer.Exit(3)

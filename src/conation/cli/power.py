@@ -7,6 +7,7 @@ from typer import Option
 
 import conation
 from conation.cli import flags, planning
+from conation.cli.showing import show_fitted
 from conation.core.errors import InputError
 
 Subjects = Annotated[
@@ -71,4 +72,4 @@ def power(
             arguments[name] = [int(part) for part in typed.split(",")]
         except ValueError:
             raise InputError(f"--{name} {typed}: give whole numbers, such as 20,40,80.") from None
-    planning.run(conation.power, arguments)
+    show_fitted(conation.power, arguments)

@@ -7,46 +7,44 @@ from typer import Option
 
 import conation
 from conation.cli import flags
+from conation.cli.flags import Text, Texts
+from conation.cli.showing import show_destination
 from conation.core.errors import InputError
 
-_Text = str | None
-_Texts = list[str] | None
 _WINDOW = "EVENT:START:STOP"
 _UNITS = "s (the default), ms, us, or a sampling rate such as 30000Hz."
 
-Spikes = Annotated[_Text, Option(metavar="FILE", help="A table of animal, session, unit, time.")]
+Spikes = Annotated[Text, Option(metavar="FILE", help="A table of animal, session, unit, time.")]
 Events = Annotated[
-    _Text, Option(metavar="FILE", help="A table of animal, session, trial and each event's time.")
+    Text, Option(metavar="FILE", help="A table of animal, session, trial and each event's time.")
 ]
 Counts = Annotated[
-    _Text, Option(metavar="FILE", help="A table of animal, unit, trial, baseline, cs1, cs2, ucs.")
+    Text, Option(metavar="FILE", help="A table of animal, unit, trial, baseline, cs1, cs2, ucs.")
 ]
-Nwb = Annotated[_Texts, Option(metavar="FILE [FILE ...]", help="NWB files, one a session.")]
-MoreNwb = Annotated[_Texts, typer.Argument(hidden=True, metavar="MORE_NWB_FILES")]
-Cs1 = Annotated[
-    _Text, Option(metavar=_WINDOW, help="The first cue, in seconds, such as cue:0:0.5.")
-]
-Cs2 = Annotated[_Text, Option(metavar=_WINDOW, help="The cue just before the reward.")]
-Ucs = Annotated[_Text, Option(metavar=_WINDOW, help="The reward.")]
-Baseline = Annotated[_Text, Option(metavar=_WINDOW, help="Such as cue:-1:0.")]
+Nwb = Annotated[Texts, Option(metavar="FILE [FILE ...]", help="NWB files, one a session.")]
+MoreNwb = Annotated[Texts, typer.Argument(hidden=True, metavar="MORE_NWB_FILES")]
+Cs1 = Annotated[Text, Option(metavar=_WINDOW, help="The first cue, in seconds, such as cue:0:0.5.")]
+Cs2 = Annotated[Text, Option(metavar=_WINDOW, help="The cue just before the reward.")]
+Ucs = Annotated[Text, Option(metavar=_WINDOW, help="The reward.")]
+Baseline = Annotated[Text, Option(metavar=_WINDOW, help="Such as cue:-1:0.")]
 Durations = Annotated[
-    _Text, Option(metavar="TEXT", help="For --counts, such as baseline=2,cs1=1,cs2=1,ucs=1.")
+    Text, Option(metavar="TEXT", help="For --counts, such as baseline=2,cs1=1,cs2=1,ucs=1.")
 ]
 Origin = Annotated[
-    _Texts, Option(metavar="[EVENT=]COLUMN", help="The column that events count from. Repeatable.")
+    Texts, Option(metavar="[EVENT=]COLUMN", help="The column that events count from. Repeatable.")
 ]
-SpikeTimeUnit = Annotated[_Text, Option(metavar="UNIT", help=_UNITS)]
-EventTimeUnit = Annotated[_Text, Option(metavar="UNIT", help=_UNITS)]
+SpikeTimeUnit = Annotated[Text, Option(metavar="UNIT", help=_UNITS)]
+EventTimeUnit = Annotated[Text, Option(metavar="UNIT", help=_UNITS)]
 Factor = Annotated[
-    _Texts, Option(metavar="COLUMN", help="What to compare (default condition). Twice for 2 x 2.")
+    Texts, Option(metavar="COLUMN", help="What to compare (default condition). Twice for 2 x 2.")
 ]
 Reference = Annotated[
-    _Texts, Option(metavar="LEVEL", help="The level to compare with; one for each factor.")
+    Texts, Option(metavar="LEVEL", help="The level to compare with; one for each factor.")
 ]
 Sessions = Annotated[
-    _Text, Option(metavar="FILE", help="A table of the factors, by animal or animal and session.")
+    Text, Option(metavar="FILE", help="A table of the factors, by animal or animal and session.")
 ]
-Column = Annotated[_Texts, Option(metavar="ROLE=HEADER", help="Such as animal=rat. Repeatable.")]
+Column = Annotated[Texts, Option(metavar="ROLE=HEADER", help="Such as animal=rat. Repeatable.")]
 First = Annotated[
     int | None, Option(metavar="N", help="Keep the first N trials of each condition in a session.")
 ]
@@ -89,6 +87,5 @@ def profile(
         if not nwb:
             raise InputError(f"Put --spikes, --events, --counts or --nwb before {rest[0]!r}.")
         arguments["nwb"] += rest
-    result = conation.profile(**arguments)
-    typer.echo(result)
-    typer.echo(f"Results are in {result.run['settings']['out']}")
+    typer.echo(conation.profile(**arguments))
+    show_destination(arguments, gap="")

@@ -7,6 +7,7 @@ from typer import Option
 
 import conation
 from conation.cli import flags, planning
+from conation.cli.showing import show_fitted
 
 Subjects = Annotated[int | None, Option(metavar="N", help="In each replicate (default 30).")]
 Repeats = Annotated[
@@ -43,4 +44,4 @@ def recover(
     settings: flags.Settings = None,
 ) -> None:
     """Check that a task can measure parameters and tell models apart."""
-    planning.run(conation.recover, flags.arguments(context))
+    show_fitted(conation.recover, flags.arguments(context))

@@ -6,6 +6,7 @@ import typer
 
 import conation
 from conation.cli import flags
+from conation.cli.showing import show_destination
 
 Parameters = Annotated[
     str | None,
@@ -31,4 +32,4 @@ def replay(
     trials = conation.replay(**arguments)
     for name, rows in trials.groupby("model", sort=False)["log_likelihood"]:
         typer.echo(f"{name}: log-likelihood {rows.sum():,.2f} over {rows.count():,} rows.")
-    flags.show_destination(arguments)
+    show_destination(arguments)

@@ -6,6 +6,7 @@ import typer
 
 import conation
 from conation.cli import flags
+from conation.cli.showing import show_destination
 
 Paper = Annotated[
     str | None, typer.Argument(metavar="[PAPER]", help="zhang2009 or huys2009; by default both.")
@@ -21,9 +22,8 @@ def reproduce(
     settings: flags.Settings = None,
 ) -> None:
     """Recompute the two papers' figures, and check each of their claims."""
-    from conation.files.settings import read_settings
     from conation.studies.claims import summary
 
     arguments = flags.arguments(context)
     typer.echo("\n".join(summary(conation.reproduce(**arguments))))
-    typer.echo(f"Results are in {arguments.get('out') or read_settings(str(settings))['out']}")
+    show_destination(arguments, gap="")

@@ -6,6 +6,7 @@ import typer
 
 import conation
 from conation.cli import flags
+from conation.cli.showing import show_destination
 
 Subjects = Annotated[
     int | None,
@@ -30,4 +31,4 @@ def simulate(
     trials = conation.simulate(**arguments)
     for name, rows in trials.groupby("model", sort=False)["subject"]:
         typer.echo(f"Simulated {name}: {rows.nunique():,} subjects, {len(rows):,} rows.")
-    flags.show_destination(arguments)
+    show_destination(arguments)
