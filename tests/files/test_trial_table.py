@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conation.core.errors import InputError
-from conation.files.trial_table import covariate, describe, read_trials
+from conation.files.covariates import covariate
+from conation.files.description import describe
+from conation.files.trial_table import read_trials
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import numpy as np
 from conation.core.errors import InputError
 from conation.core.progress import log
 from conation.core.trials import Trials
-from conation.files.trial_table import describe, read_trials
+from conation.files.description import describe
+from conation.files.trial_table import read_trials
 
 Item = TypeVar("Item")
 

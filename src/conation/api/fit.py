@@ -20,10 +20,11 @@ from conation.core.numerics import quiet_numpy
 from conation.core.parameters import check_names
 from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
+from conation.files.covariates import covariate
+from conation.files.description import describe
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
 from conation.files.tables import FilePath, TableSource
-from conation.files.trial_table import covariate, describe
 from conation.inference.checks import check
 from conation.inference.comparison import compare
 from conation.inference.estimate import METHODS, Estimate, estimate

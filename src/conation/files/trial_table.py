@@ -5,18 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from conation.core.errors import listing
-from conation.core.trials import MISSED, Layout, Trials
+from conation.core.trials import Layout, Trials
 from conation.files import coding
-from conation.files.cells import as_labels, run_starts
-from conation.files.covariates import covariate, joined
+from conation.files.covariates import joined
 from conation.files.formats import folded
 from conation.files.ordering import Timeline, timeline
 from conation.files.outcomes import code_outcomes
 from conation.files.roles import ROLES, Columns, Recode, Roles, read_roles
 from conation.files.tables import TableSource
-
-__all__ = ["covariate", "describe", "read_trials"]
 
 _FLAGS = ("forced", "probe", "hedonic")
 
@@ -163,37 +159,3 @@ def _frame(roles: Roles, values: Mapping[str, np.ndarray | pd.Categorical]) -> p
         else:
             columns[role] = pd.Series(value, copy=False)
     return pd.DataFrame(columns, copy=False)
-
-
-def describe(trials: Trials) -> list[str]:
-    """Plain lines that say what was read."""
-    layout, ends = trials.layout, ~trials.continues
-    each = np.bincount(trials.subject[ends])
-    span = f"{each.min():,}" + (f" to {each.max():,}" if each.max() > each.min() else "")
-    lines = [
-        f"Read {trials.source}: {_counted(len(trials.subjects), 'subject')}, "
-        f"{_counted(int(ends.sum()), 'trial')} ({span} each)."
-    ]
-    first = trials.frame.iloc[trials.order[trials.subject == 0]]
-    for role in ("session", "environment"):
-        labels = np.asarray(as_labels(first[role])) if role in trials.columns else np.array([""])
-        if len(visited := labels[run_starts(labels)]) > 1:
-            lines.append(f"Order of {role}s for subject {trials.subjects[0]}: {listing(visited)}.")
-    if "action" in trials.columns:
-        missed = _counted(int((trials.action == MISSED).sum()), "missed response")
-        lines.append(f"Actions: {listing(layout.actions)}; {missed}.")
-    if "response" in trials.columns:
-        measured = int((~np.isnan(trials.response)).sum())
-        lines.append(f"Responses: {measured:,} measured, {len(trials) - measured:,} missing.")
-    if layout.cues:
-        lines.append(f"Cues: {listing(layout.cues)}.")
-    if layout.states != ("",):
-        reference = f"{layout.states[0] or 'the empty cells'} (reference)"
-        lines.append(f"States: {listing([reference, *layout.states[1:]])}.")
-    lines.append(f"Outcomes: {listing(layout.outcomes[1:])}.")
-    used = (r if folded(h) == r else f"{r} (from {h})" for r, h in trials.columns.items())
-    return [*lines, f"Columns used: {', '.join(used)}."]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from conation.core.errors import listing
-from conation.report.wording import Run, Tables, counted, joined, number, rhat
+from conation.files.description import counted
+from conation.report.wording import Run, Tables, joined, number, rhat
 
 _FEW_SUBJECTS = 10
 _BARELY_TOLD_APART = 0.3

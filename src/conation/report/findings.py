@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from conation.files.description import counted
 from conation.report.doubts import doubts, failure, rivals
-from conation.report.wording import Run, Tables, counted, estimate, joined, number, span
+from conation.report.wording import Run, Tables, estimate, joined, number, span
 
 __all__ = ["answer", "doubts", "estimates", "failure", "plain_text", "summary"]
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from conation.report.wording import Run, Tables, counted, joined, rhat
+from conation.files.description import counted
+from conation.report.wording import Run, Tables, joined, rhat
 
 _WORKS = {
     "Hoffman & Gelman 2014": (

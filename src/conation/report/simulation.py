@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from conation.files.description import counted
 from conation.plots.curves import side_by_side
 from conation.report.page import Page, Part, Plot, Section, Table
-from conation.report.wording import Run, Tables, counted, joined, number
+from conation.report.wording import Run, Tables, joined, number
 
 # Choices are noisy, so each of their points averages more trials.
 _CHOICE_POINTS, _RESPONSE_POINTS, _LEAST_POINTS = 20, 100, 6

@@ -35,7 +35,3 @@ def joined(items: Iterable[str]) -> str:
     """As in "a, b and c"."""
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
