@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from conation.control import checks
+from conation.control.arithmetic import log_sum
 from conation.control.checks import Floats, Integers
-from conation.control.prior import Forecast, Prior, log_sum
+from conation.control.prior import Forecast, Prior
 
 
 class SetSizePrior(Prior):

@@ -9,9 +9,10 @@ import numpy as np
 
 from conation.control.achievable import OutcomesPrior
 from conation.control.entropy import DirichletPrior, SetSizePrior
+from conation.control.interpolation import look_up, stencil
 from conation.control.planner import Plan
 from conation.control.prior import Prior as Belief
-from conation.control.tables import Planning, Tables, look_up, stencil
+from conation.control.tables import Planning, Tables
 from conation.core.errors import InputError
 from conation.core.model import Signals, Situation, Values, option
 from conation.core.parameters import IDENTITY, LOG, Array, Parameter, Prior, logit_above

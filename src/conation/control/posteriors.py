@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from conation.control import checks
 from conation.control.achievable import OutcomesPrior, nodes_for, quadrature
+from conation.control.arithmetic import log, log_sum
 from conation.control.checks import Floats
-from conation.control.prior import Prior, log, log_sum, require_possible
+from conation.control.prior import Prior, require_possible
 from conation.core.errors import InputError
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from conation.control import checks
+from conation.control.arithmetic import slices
 from conation.control.checks import Floats, Integers
 from conation.core.errors import InputError
 
@@ -106,12 +107,6 @@ class Prior(ABC):
         return states, array.shape[:-2] + self.grid_shape
 
 
-def slices(length: int, size: int) -> Iterator[slice]:
-    """Consecutive slices of `size` items, or of one item if `size` is 0."""
-    size = max(size, 1)
-    return (slice(start, start + size) for start in range(0, length, size))
-
-
 def require_possible(log_evidence: Floats) -> None:
     """Nothing can be predicted from counts that the prior rules out."""
     if np.isneginf(log_evidence).any():
@@ -119,16 +114,3 @@ def require_possible(log_evidence: Floats) -> None:
             "These counts are impossible under the prior, so it predicts nothing from them. "
             "With c = 1 a controlled action never misses its outcome; use a c below 1."
         )
-
-
-def log(values: ArrayLike) -> Floats:
-    """The logarithm, with log 0 = −inf and no warning."""
-    with np.errstate(divide="ignore"):
-        return np.log(values)
-
-
-def log_sum(logs: Floats, axis: int | tuple[int, ...]) -> Floats:
-    """log Σ exp. SciPy's `logsumexp` takes several times as long on these small arrays."""
-    top = logs.max(axis, keepdims=True)
-    top[np.isneginf(top)] = 0
-    return log(np.exp(logs - top).sum(axis)) + top.squeeze(axis)

@@ -1,20 +1,16 @@
 """Planning, tabulated on a grid of the control parameter for the states that a table reaches."""
 
-import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from conation.control.planner import Plan, Planner
 from conation.control.prior import Prior
 from conation.core.errors import InputError
 from conation.core.model import History, Learner, option
-from conation.core.parameters import Array
 from conation.core.trials import MISSED, Trials
 
 MOST_ACTIONS = 16
@@ -117,29 +113,3 @@ def _check_size(history: History, grid: int) -> None:
             f"The table reaches {states:,} different states of knowledge; this model can tabulate "
             f"{most:,}. Use fewer subjects, or mark each new game with --column environment=HEADER."
         )
-
-
-def stencil(position: Array, grid: np.ndarray) -> tuple[Array, list[Array]]:
-    """The first of four neighbouring grid points, and their weights in a cubic through them.
-
-    Past the ends of the grid, where planning no longer changes, the end's value holds.
-    """
-    place = (jnp.clip(position, grid[0], grid[-1]) - grid[0]) / (grid[1] - grid[0])
-    first = jnp.clip(jnp.floor(jax.lax.stop_gradient(place)) - 1, 0, len(grid) - 4)
-    a, b, c, d = (place - first - point for point in range(4))
-    weights = [-b * c * d / 6, a * c * d / 2, -a * b * d / 2, a * b * c / 6]
-    return first.astype(jnp.int32), weights
-
-
-def look_up(table: Array, entry: Array, first: Array, weights: list[Array]) -> Array:
-    """Interpolate each lane's entry of a table shaped (states, grid, ...): (..., lanes)."""
-    _, points, *inner = table.shape
-    size, flat = math.prod(inner), table.ravel()
-
-    def neighbours(start: Array) -> Array:
-        return jax.lax.dynamic_slice(flat, [start], [4 * size], allow_negative_indices=False)
-
-    # Without the barrier, XLA would fetch them again for every use.
-    found = jax.vmap(neighbours, out_axes=1)((entry.astype(jnp.int32) * points + first) * size)
-    found = jax.lax.optimization_barrier(found).reshape(4, *inner, -1)
-    return sum(weight * values for weight, values in zip(weights, found, strict=True))

@@ -8,9 +8,10 @@ from conation.core.errors import InputError, unknown
 from conation.core.model import Model
 from conation.models.gonogo import Arbitration, GoNogo, GoOrNot
 from conation.models.motivated import MotivatedControl
-from conation.models.own import model_from_file, watched
+from conation.models.own import model_from_file
 from conation.models.q_learning import QLearning
 from conation.models.responses import Sensitive, Softmax, Vigour
+from conation.models.watching import watched
 from conation.wanting.learner import AdditiveSalience, Cached, Lookahead, Salience
 
 _ZHANG = (

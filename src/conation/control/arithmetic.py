@@ -1,0 +1,27 @@
+"""Sums of logarithms, and the batches that they are taken in."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from conation.control.checks import Floats
+
+
+def slices(length: int, size: int) -> Iterator[slice]:
+    """Consecutive slices of `size` items, or of one item if `size` is 0."""
+    size = max(size, 1)
+    return (slice(start, start + size) for start in range(0, length, size))
+
+
+def log(values: ArrayLike) -> Floats:
+    """The logarithm, with log 0 = −inf and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def log_sum(logs: Floats, axis: int | tuple[int, ...]) -> Floats:
+    """log Σ exp. SciPy's `logsumexp` takes several times as long on these small arrays."""
+    top = logs.max(axis, keepdims=True)
+    top[np.isneginf(top)] = 0
+    return log(np.exp(logs - top).sum(axis)) + top.squeeze(axis)
