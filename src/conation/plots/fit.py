@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from conation.plots.layout import add_legend, panels, wrapped
+from conation.plots.panels import over_truth
 from conation.plots.style import BLUE, FAINT, GREY, INK, SKY, VERMILION, new_figure, styled
 
 MOST_SUBJECTS = 150
@@ -99,10 +100,7 @@ def against_truth(table: pd.DataFrame) -> Figure:
     by_parameter = table.groupby("parameter", sort=False)
     figure, grid = panels(len(by_parameter), 2.2)
     for axes, (name, rows) in zip(grid, by_parameter, strict=True):
-        truth = rows["truth"].to_numpy()
-        axes.axline((truth[0], truth[0]), slope=1, color=GREY, lw=0.8, ls="--")
-        axes.plot(*_bars(truth, rows["lower"], rows["upper"]), color=SKY, lw=1)
-        axes.plot(truth, rows["mean"], "o", color=BLUE, ms=3.5)
+        over_truth(axes, rows["truth"], rows, crowded=False)
         axes.set(title=wrapped(name, 21), xlabel="True value")
         axes.locator_params(nbins=4)
     figure.supylabel("Estimate", fontsize="medium")

@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from conation.plots.panels import bars, legend_below, lines, matrix, zero_line
+from conation.plots.layout import legend_below
+from conation.plots.panels import bars, lines, matrix, zero_line
 from conation.plots.style import BLUE, FAINT, GREY, VERMILION, new_figure, styled
 
 _GREYS = ("white", "#c4c9cf", "#8c939b", "#4d545c")

@@ -1,4 +1,4 @@
-"""Grids of panels, and one legend for them all."""
+"""Grids of panels, and the legends that serve a whole figure."""
 
 import textwrap
 from collections.abc import Iterable
@@ -31,3 +31,11 @@ def add_legend(figure: Figure, handles: Iterable[Line2D], labels: Iterable[objec
     texts = [wrapped(label, 28) for label in labels]
     columns = max(1, 90 // (max(len(text.split("\n")[0]) for text in texts) + 8))
     figure.legend(list(handles), texts, loc="outside upper center", ncols=columns)
+
+
+def legend_below(axes: Axes, title: str | None = None) -> None:
+    """One legend for the whole figure, from the labels on these axes."""
+    named = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    axes.figure.legend(
+        named.values(), named, loc="outside lower center", ncols=len(named), title=title
+    )

@@ -1,4 +1,4 @@
-"""The kinds of panel that the reproductions are drawn with, each from a long table."""
+"""The kinds of panel that several figures are drawn with."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from conation.plots.style import GREY, INK, colours_for, markers_for
+from conation.plots.style import BLUE, GREY, INK, SKY, colours_for, markers_for
 
 
 def lines(axes: Axes, table: pd.DataFrame, x: str, y: str, by: str, **style: Any) -> None:
@@ -42,24 +42,30 @@ def bars(axes: Axes, table: pd.DataFrame, x: str, y: str, by: str, fills: Sequen
 def matrix(axes: Axes, table: pd.DataFrame, name: str) -> AxesImage:
     """Probabilities of outcomes, a column for each action."""
     cells = table.pivot(index="outcome", columns="action", values=name)
-    axes.set_xticks(range(cells.shape[1]), cells.columns)
-    axes.set_yticks(range(len(cells)), cells.index)
+    label_cells(axes, cells)
     axes.set(xlabel="Action", ylabel="Outcome")
+    return axes.imshow(cells.to_numpy(float), vmin=0, vmax=1, interpolation="none")
+
+
+def label_cells(axes: Axes, cells: pd.DataFrame, **slant: Any) -> None:
+    """The names of a matrix's rows and columns, with no frame. `slant` is for the columns'."""
+    axes.set_xticks(range(cells.shape[1]), cells.columns, **slant)
+    axes.set_yticks(range(len(cells)), cells.index)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
-    return axes.imshow(cells.to_numpy(float), vmin=0, vmax=1, interpolation="none")
+
+
+def over_truth(axes: Axes, truth: pd.Series, rows: pd.DataFrame, crowded: bool) -> None:
+    """Each row's `mean` and interval over its true value, with the line where they are equal."""
+    look: Any = {"color": BLUE, "alpha": 0.15, "lw": 0.8} if crowded else {"color": SKY, "lw": 1}
+    axes.vlines(truth, rows["lower"], rows["upper"], **look)
+    axes.plot(truth, rows["mean"], "o", color=BLUE, ms=2.2 if crowded else 3.5)
+    middle = truth.mean()
+    axes.axline((middle, middle), slope=1, color=GREY, lw=0.8, ls="-" if crowded else "--")
 
 
 def zero_line(axes: Axes) -> None:
     axes.axhline(0, color=GREY, lw=0.6, zorder=0)
-
-
-def legend_below(axes: Axes, title: str | None = None) -> None:
-    """One legend for the whole figure, from the labels on these axes."""
-    named = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
-    axes.figure.legend(
-        named.values(), named, loc="outside lower center", ncols=len(named), title=title
-    )
 
 
 def _label(level: object) -> str:

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from conation.plots.style import BLUE, COLOURS, GREY, INK, MARKERS, WIDTH, new_figure, styled
+from conation.plots.panels import label_cells, over_truth
+from conation.plots.style import COLOURS, GREY, INK, MARKERS, WIDTH, new_figure, styled
 
 _COLUMNS = 3
 _MOST_LABELLED = 12
@@ -21,13 +22,8 @@ def recovery_figure(examples: pd.DataFrame, recovery: pd.DataFrame) -> Figure:
     figure = new_figure(height=0.3 + 2.3 * rows)
     for place, found in enumerate(recovery.itertuples(), 1):
         axes = figure.add_subplot(rows, _COLUMNS, place)
-        true, mean, lower, upper = (
-            examples.loc[examples["parameter"] == found.parameter, name]
-            for name in ("true", "mean", "lower", "upper")
-        )
-        axes.vlines(true, lower, upper, color=BLUE, alpha=0.15, linewidth=0.8)
-        axes.plot(true, mean, "o", color=BLUE, markersize=2.2)
-        axes.axline((true.mean(), true.mean()), slope=1, color=GREY, linewidth=0.8)
+        own = examples[examples["parameter"] == found.parameter]
+        over_truth(axes, own["true"], own, crowded=True)
         note = "" if np.isnan(found.correlation) else f"r = {found.correlation:.2f}, "
         title = f"{found.parameter}\n{note}covers {found.coverage:.0%}"
         axes.set_title(title, fontsize=9, fontweight="normal")
@@ -121,12 +117,7 @@ def _series(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 
 def _matrix(axes: Axes, matrix: pd.DataFrame, colours: str, lowest: float, form: str) -> None:
     axes.imshow(matrix.to_numpy(float), cmap=colours, vmin=lowest, vmax=1)
-    axes.set_xticks(
-        range(matrix.shape[1]), matrix.columns, rotation=30, ha="right", rotation_mode="anchor"
-    )
-    axes.set_yticks(range(len(matrix)), matrix.index)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0)
+    label_cells(axes, matrix, rotation=30, ha="right", rotation_mode="anchor")
     for (row, column), value in np.ndenumerate(matrix.to_numpy(float)):
         if np.isfinite(value) and len(matrix) <= _MOST_LABELLED:
             colour = "white" if abs(value) > 0.6 else INK

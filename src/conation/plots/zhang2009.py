@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from conation.plots.panels import bars, legend_below, lines, zero_line
+from conation.plots.layout import legend_below
+from conation.plots.panels import bars, lines, zero_line
 from conation.plots.profile import draw_population
 from conation.plots.style import BLUE, FAINT, GREY, INK, VERMILION, new_figure, styled
 
