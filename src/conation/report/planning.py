@@ -7,15 +7,15 @@ import pandas as pd
 
 from conation.plots import planning as plots
 from conation.report.page import Page, Plot, Section, Table
+from conation.report.wording import Run, Tables
 
-Tables = Mapping[str, pd.DataFrame]
 Parts = list[str | Table | Plot]
 
 _MOST_DRAWN = 6
 _COUNTS = ["replicates", "unconverged", "failed"]
 
 
-def planning_page(tables: Tables, run: Mapping[str, Any]) -> Page:
+def planning_page(tables: Tables, run: Run) -> Page:
     if run["command"] == "power":
         title, sections = "Power and reliability", _power(tables, run["settings"]["target"])
     else:

@@ -23,6 +23,9 @@ class Claim(NamedTuple):
     criterion: str
 
 
+Claims = Iterator[Claim]
+
+
 class Item(NamedTuple):
     """A figure or an argument of a paper: its table from a seed, and the claims on that table."""
 
@@ -44,7 +47,7 @@ def values(
     computed: ArrayLike,
     within: float,
     known: str = "",
-) -> Iterator[Claim]:
+) -> Claims:
     """A series of published numbers. Each label takes the place of `{}` in `claim`."""
     for label, theirs, ours in zip(labels, published, np.ravel(computed), strict=True):
         yield value(claim.format(label), theirs, ours, within, known)

@@ -3,14 +3,10 @@
 Values that can be read from a figure only by eye are matched to `_BY_EYE`.
 """
 
-from collections.abc import Iterator
-
 import pandas as pd
 
-from conation.studies.claims import EXACT, Claim, direction, unchanged, value, values
+from conation.studies.claims import EXACT, Claims, direction, unchanged, value, values
 from conation.studies.huys2009.observations import numbered
-
-Claims = Iterator[Claim]
 
 _BY_EYE = 0.05
 _NO_SETTINGS = "The article gives no settings for this figure. Ours were chosen to resemble it."
@@ -81,14 +77,14 @@ def figure_4(table: pd.DataFrame) -> Claims:
     for prior, theirs in published.items():
         claim = f"Fig. 4, {prior} prior: mean reward in a world of {{}} control"
         yield from values(claim, worlds, theirs, reward[prior][worlds], _BY_EYE, _NO_SETTINGS)
-    for world, prior in [("high", "medium"), ("high", "low"), ("medium", "low")]:
+    under = [("high", "medium"), ("high", "low"), ("medium", "low")]
+    for world, prior in [*under, ("medium", "high"), ("low", "medium"), ("low", "high")]:
         claim = f"Fig. 4, {world} control: reward under the {prior} prior, less under the true one"
         cost = reward[prior, world] - reward[world, world]
-        yield direction(claim, "underestimating costs", cost, below=-0.01)
-    for world, prior in [("medium", "high"), ("low", "medium"), ("low", "high")]:
-        claim = f"Fig. 4, {world} control: reward under the {prior} prior, less under the true one"
-        cost = reward[prior, world] - reward[world, world]
-        yield direction(claim, "overestimating costs nothing", cost, above=-0.01)
+        if (world, prior) in under:
+            yield direction(claim, "underestimating costs", cost, below=-0.01)
+        else:
+            yield direction(claim, "overestimating costs nothing", cost, above=-0.01)
 
 
 def figure_5(table: pd.DataFrame) -> Claims:

@@ -1,12 +1,8 @@
 """What the article says of helplessness in words, and what our own simulations add ("ours")."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
-from conation.studies.claims import Claim, direction
-
-Claims = Iterator[Claim]
+from conation.studies.claims import Claims, direction
 
 # A gap between groups of 40 has a standard error of about 0.04.
 _CLEAR = 0.1

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri, xlogy
 
-_Z = 1.959964
+from conation.studies.planning.tally import Z
+
 # The normal approximation to a t-test holds closely with about z²/2 fewer subjects.
 _SPENT = 2
 _FURTHEST = 10
@@ -18,11 +19,11 @@ def subjects_needed(tried: pd.DataFrame, target: float) -> tuple[float, float, f
     subjects, power, count = tried[["subjects", "power", "replicates"]].to_numpy(float).T
     slopes = np.geomspace(1e-4, 10, 20_000)
     shift = slopes[:, None] * np.sqrt(subjects - _SPENT)
-    misses = (ndtr(_Z - shift) - ndtr(-_Z - shift)).clip(1e-300)
+    misses = (ndtr(Z - shift) - ndtr(-Z - shift)).clip(1e-300)
     height = (xlogy(count * power, 1 - misses) + xlogy(count * (1 - power), misses)).sum(axis=1)
-    plausible = slopes[height >= height.max() - _Z**2 / 2]
+    plausible = slopes[height >= height.max() - Z**2 / 2]
     chosen = np.array([slopes[height.argmax()], plausible[-1], plausible[0]])
-    needed = np.ceil(((_Z + ndtri(target)) / chosen) ** 2 + _SPENT)
+    needed = np.ceil(((Z + ndtri(target)) / chosen) ** 2 + _SPENT)
     if (power == 1).all():
         # No study missed, so the data say only that few are enough.
         needed[:2] = np.nan

@@ -9,6 +9,9 @@ from typing import Any
 from conation.studies.planning.questions import FAILED, UNCONVERGED, Question, Replicate
 from conation.studies.planning.study import Study
 
+Z = 1.959964
+"""Standard errors to either end of a 95% interval."""
+
 
 @dataclass
 class Mean:
@@ -69,9 +72,8 @@ class Tally:
 
 def share(successes: int, count: int) -> tuple[float, float, float]:
     """A proportion and Wilson's 95% interval for it."""
-    z = 1.959964
-    centre, total = successes + z**2 / 2, count + z**2
-    half = z * math.sqrt(successes * (count - successes) / count + z**2 / 4)
+    centre, total = successes + Z**2 / 2, count + Z**2
+    half = Z * math.sqrt(successes * (count - successes) / count + Z**2 / 4)
     found = successes / count
     return (
         found,

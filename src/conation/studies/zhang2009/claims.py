@@ -1,13 +1,10 @@
 """What Zhang et al. (2009) state, checked against each table."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
-from conation.studies.claims import EXACT, Claim, direction, unchanged, value, values
-
-Claims = Iterator[Claim]
+from conation.neural.geometry import turn
+from conation.studies.claims import EXACT, Claims, direction, unchanged, value, values
 
 _TREATED = ("sensitised", "amphetamine", "both")
 # Degrees: well beyond the chance turn between simulated groups with the same κ.
@@ -88,7 +85,7 @@ def serial_cues(table: pd.DataFrame) -> Claims:
 
 def figure_3(table: pd.DataFrame) -> Claims:
     angle = table.query("weighting == 'baseline'").set_index("condition")["angle"]
-    turn = (angle - angle["control"] + 180) % 360 - 180
+    turned = (angle - angle["control"]).map(turn)
     claim = "Fig. 3, {}: the population's angle in degrees"
     yield direction(
         claim.format("control"), "in the prediction sector", angle["control"], above=60, below=180
@@ -97,10 +94,10 @@ def figure_3(table: pd.DataFrame) -> Claims:
         yield direction(
             f"{claim.format(group)}, less the control's",
             "turns towards incentive",
-            turn[group],
+            turned[group],
             below=-_LEAST_TURN,
         )
-    further = turn["both"] - turn[["sensitised", "amphetamine"]].min()
+    further = turned["both"] - turned[["sensitised", "amphetamine"]].min()
     yield direction(
         f"{claim.format('both')}, less the nearer single treatment's",
         "turns most",
