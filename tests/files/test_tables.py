@@ -8,7 +8,7 @@ import pytest
 
 from conation.core.errors import InputError
 from conation.files import formats
-from conation.files.tables import read_table
+from conation.files.tables import read_table, source_digest
 
 CLEAN = "subject,cue,reward\n007,NA,1.5\n7,None,\nZoë,tone,-2\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -78,9 +78,7 @@ def test_frames_and_parquet(tmp_path):
         assert_clean(read_table(source))
     assert_clean(read_table(tmp_path / "t.parquet"))
     assert list(read_table(frame).labels("reward")) == ["1.5", "", "-2"]
-    assert (
-        read_table(frame).digest == read_table(frame.copy()).digest != read_table(mixed[:2]).digest
-    )
+    assert source_digest(frame) == source_digest(frame.copy()) != source_digest(mixed[:2])
 
 
 def test_folder_names_subjects_and_places(tmp_path):
@@ -100,7 +98,7 @@ def test_lines_are_those_of_the_file(tmp_path):
     text = 'Title\n\nsubject,cue,reward\n1,"two\nlines",1\n\n \n2,b,2\n'
     table = read(tmp_path, text)
     assert list(table.lines) == [4, 8]
-    assert table.digest == hashlib.sha256(text.encode()).hexdigest()
+    assert source_digest(tmp_path / "t.csv") == hashlib.sha256(text.encode()).hexdigest()
 
 
 def test_lines_hold_far_into_a_large_file(tmp_path):

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -36,22 +35,15 @@ class Table:
         source: What to call the table in messages.
         lines: The line of each row; in a folder, text such as "5 of s01.csv".
         delimiter: What separated the cells, or "" if the source was not text.
-        origin: What it was read from.
     """
 
     frame: pd.DataFrame
     source: str
     lines: np.ndarray
     delimiter: str = ""
-    origin: TableSource | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
-
-    @cached_property
-    def digest(self) -> str:
-        """The SHA-256 of the input."""
-        return source_digest(self.frame if self.origin is None else self.origin)
 
     def place(self, row: int) -> str:
         """Where a row is in the source, to start a message with."""
@@ -103,10 +95,6 @@ class Table:
         categorical = isinstance(column.dtype, pd.CategoricalDtype)
         values = self.labels(header).categories if categorical else column.drop_duplicates()
         return not cells.spelled_numbers(cells.trimmed(values))[1].any()
-
-    def values(self, header: str) -> np.ndarray | pd.Categorical:
-        """A column as numbers if all of it is numeric, and otherwise as labels."""
-        return self.numbers(header) if self.is_numeric(header) else self.labels(header)
 
     def flags(self, header: str) -> np.ndarray:
         """A column of true and false, yes and no, or 1 and 0. Empty is false."""
@@ -196,7 +184,7 @@ def read_table(source: TableSource, expect: Iterable[str] = ()) -> Table:
     if isinstance(source, pd.DataFrame):
         check_size("the table", rows=len(source), columns=source.shape[1])
         frame, lines, _ = numbered(source)
-        table = Table(frame, "the table", lines, origin=source)
+        table = Table(frame, "the table", lines)
     elif isinstance(source, str | PathLike):
         path, names = Path(source).expanduser(), {folded(name) for name in expect}
         table = _read_folder(path, names) if path.is_dir() else _read_file(path, names)
@@ -231,7 +219,7 @@ def _read_file(path: Path, expect: set[str]) -> Table:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     frame, lines, delimiter = parse(data, str(path), expect)
-    return Table(frame, str(path), lines, delimiter, path)
+    return Table(frame, str(path), lines, delimiter)
 
 
 def _tables_in(folder: Path) -> list[Path]:
@@ -266,7 +254,6 @@ def _read_folder(folder: Path, expect: set[str]) -> Table:
         str(folder),
         np.concatenate(lines),
         delimiters.pop() if len(delimiters) == 1 else "",
-        folder,
     )
 
 
