@@ -1,7 +1,7 @@
 """What the public functions do alike with their arguments."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +11,12 @@ from conation.core.trials import Trials
 from conation.files.description import describe
 from conation.files.trial_table import read_trials
 
-Item = TypeVar("Item")
-
 _READING = ("recode", "derive", "drop", "reference_state", "outcomes", "covariates")
 
 
-def listed(given: Item | Sequence[Item]) -> list[Item]:
+def listed(given: Any) -> list[Any]:
     """One item may stand for a list of them."""
-    return list(given) if isinstance(given, list | tuple) else [given]  # type: ignore[list-item]
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def generator(seed: int | Sequence[int], *purpose: str) -> np.random.Generator:
