@@ -128,7 +128,7 @@ def fit(
         warnings.warn(
             f"Not converged: {failed}. Do not rely on these estimates.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     return result
 

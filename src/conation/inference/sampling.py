@@ -89,7 +89,7 @@ def sample(
             )
             if not (stuck or diverges) or not tries_left or most <= _FIRST_LOOK:
                 break
-            geometry = geometry.refitted(np.vstack(values[..., : len(start.mode)]))
+            geometry = geometry.refitted(values.reshape(-1, geometry.size)[:, : len(start.mode)])
             acceptance = _CAREFUL_ACCEPTANCE if diverges else acceptance
             if stuck and not start.mixture:
                 start = with_mixture(likelihood, start, rng)
@@ -111,10 +111,8 @@ def _finish(run: _Run, watched: np.ndarray, min_ess: int, most: int, update: Upd
     while True:
         # Diagnosing everything is slow, so it waits until the usual laggards are ready.
         watched = np.union1d(np.arange(entries), watched)
-        need, done = (
-            shortfall(diagnose(run.joined("values", watched)), min_ess).max(),
-            len(run.blocks),
-        )
+        done, diagnosis = len(run.blocks), diagnose(run.joined("values", watched))
+        need = shortfall(diagnosis, min_ess).max()
         if need <= 1 or done == most:
             update("checking", done, done)
             values = run.values()
@@ -123,7 +121,9 @@ def _finish(run: _Run, watched: np.ndarray, min_ess: int, most: int, update: Upd
             need, watched = needs.max(), np.argsort(-needs)[:_WATCHED]
             if need <= 1 or done == most:
                 break
-        run.extend(min(most, int(np.ceil(done * np.clip(need, 1.1, 2)))))
+        # ESS says how many more draws are needed. R-hat is too noisy to, so it gets short steps.
+        growth = np.fmax(min_ess / diagnosis[0].min(), min(need, 1.25))
+        run.extend(min(most, int(np.ceil(done * np.clip(growth, 1.1, 2)))))
     theta = values[..., entries:].reshape(*values.shape[:2], *geometry.sites.linear.shape)
     statistics = {name: run.joined(name) for name in run.blocks[0] if name != "values"}
     facts = {

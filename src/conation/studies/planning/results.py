@@ -48,7 +48,7 @@ class Plan:
 
     def __repr__(self) -> str:
         return "\n".join(
-            [*(f"Doubt: {doubt}" for doubt in self.run["doubts"]), *self.run["answer"]]
+            [*(f"Caution: {doubt}" for doubt in self.run["doubts"]), *self.run["answer"]]
         )
 
 
