@@ -12,6 +12,9 @@ from conation.plots.panels import over_truth
 from conation.plots.style import BLUE, FAINT, GREY, INK, SKY, VERMILION, new_figure, styled
 
 MOST_SUBJECTS = 150
+_SKEWED = 10
+"""A positive parameter that reaches this many times its median is drawn on a log scale."""
+
 _KINDS = {"one step ahead": (BLUE, "o", -0.22), "free-running": (VERMILION, "s", 0.22)}
 
 
@@ -34,6 +37,10 @@ def estimates(subjects: pd.DataFrame, group: pd.DataFrame) -> Figure:
         axes.plot(ranks, rows["mean"], "o" if few else "-", color=BLUE, ms=3)
         axes.set(xticks=[], title=wrapped(name, 21))
         axes.yaxis.set_major_locator(MaxNLocator(4))
+        if rows["lower"].min() > 0 and rows["upper"].max() > _SKEWED * rows["mean"].median():
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
     return figure
 
 
