@@ -99,9 +99,9 @@ class Simulator:
         cells, distribution = foresee(
             self.model, setting, pack_record(self.model, self.trials, self.lanes)
         )
-        if not (abs(distribution.mean) < MOST_COUNT).all():
+        if (distribution.mean > MOST_COUNT).any():
             raise InputError(
-                f"{self.model.name} expects responses of {np.max(distribution.mean):.3g}, which is "
+                f"{self.model.name} expects responses of {np.nanmax(distribution.mean):.3g}, which is "
                 "too large to simulate. Lower the gain, or the outcomes' worths."
             )
         cells |= {"expected_response": distribution.mean, "response": distribution.sample(rng)}

@@ -73,7 +73,7 @@ class Poisson(NamedTuple):
         return response * self.log_mean - self.mean - self.log_factorial
 
     def sample(self, rng: np.random.Generator) -> np.ndarray:
-        return np.asarray(rng.poisson(self.mean.clip(max=MOST_COUNT)))
+        return np.asarray(rng.poisson(np.fmin(self.mean, MOST_COUNT)))
 
 
 class Bernoulli(NamedTuple):
