@@ -101,8 +101,8 @@ class Simulator:
         )
         if (distribution.mean > MOST_COUNT).any():
             raise InputError(
-                f"{self.model.name} expects responses of {np.nanmax(distribution.mean):.3g}, which is "
-                "too large to simulate. Lower the gain, or the outcomes' worths."
+                f"{self.model.name} expects responses of {np.nanmax(distribution.mean):.3g}, "
+                "which is too large to simulate. Lower the gain, or the outcomes' worths."
             )
         cells |= {"expected_response": distribution.mean, "response": distribution.sample(rng)}
         signals = {name: self.lanes.unpack(signal) for name, signal in cells.items()}
