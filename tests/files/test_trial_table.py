@@ -174,6 +174,16 @@ def test_one_word_among_scores_is_not_a_factor(read):
         covariate(trials, "age")
 
 
+def test_one_word_on_a_short_scale_is_not_a_factor_and_its_own_file_is_named(read):
+    trials = read(
+        "subject,reward a,0 b,0 c,0 d,0 e,0 f,0",
+        covariates="subject,mood,dose f,?,saline a,1,saline b,2,1 c,1,1 d,2,3 e,3,3",
+    )
+    with pytest.raises(InputError, match=r"covariates\.csv, subject f: mood is '\?'"):
+        covariate(trials, "mood")
+    assert list(covariate(trials, "dose")) == ["saline", "1", "1", "3", "3", "saline"]
+
+
 def test_recode_drop_and_derive(read):
     trials = read(
         "subject,phase,key,pay.off 1,practice,9,x 1,a,1,2 1,b,2,-4 2,a,1,0",

@@ -1,5 +1,7 @@
 """Columns beyond the roles: joined from a table of subjects, and read for formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,13 @@ from conation.files.tables import SUBJECT_HEADERS, Table, TableSource, read_tabl
 _NUMBERS_A_WORD = 5
 
 
+class _Joined(Table):
+    """Columns that came from a table of subjects, whose lines are not the trial table's."""
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, subject {self.frame['subject'].iloc[row]}"
+
+
 def covariate(trials: Trials, name: str) -> np.ndarray | pd.Categorical:
     """A column of `trials.frame`, one entry a row in time order.
 
@@ -21,12 +30,19 @@ def covariate(trials: Trials, name: str) -> np.ndarray | pd.Categorical:
     lines = trials.in_input_order(trials.lines)
     table = Table(trials.frame, trials.source, lines, trials.frame.attrs.get("delimiter", ""))
     header = table.require(name)
+    if source := trials.frame.attrs.get("joined", {}).get(header):
+        table = _Joined(table.frame, source, lines)
     if header != "subject" and table.is_numeric(header):
         return table.numbers(header)[trials.order]
     labels = Roles(table, {header: (header,)}).labels(header)
     numbers, words = cells.spelled_numbers(cells.as_text(labels.categories))
-    # One typing slip would otherwise turn a score into a factor with a level for each value.
-    if header != "subject" and len(numbers) - numbers.null_count >= _NUMBERS_A_WORD * words.sum():
+    numeric = numbers.is_valid().to_numpy(zero_copy_only=False)
+    # One typing slip would otherwise turn a score into a factor with a level for each value. It is
+    # rare among the distinct values or, on a short scale, among the rows.
+    if header != "subject" and any(
+        weights[numeric].sum() >= _NUMBERS_A_WORD * weights[words].sum()
+        for weights in (np.ones(len(words)), np.bincount(labels.codes, minlength=len(words)))
+    ):
         remedy = "The rest of the column is numbers. Give a number, or leave the cell empty."
         table.refuse(words.take(labels.codes), header, remedy)
     return labels[trials.order]
@@ -37,7 +53,7 @@ def joined(frame: pd.DataFrame, roles: Roles, source: TableSource) -> pd.DataFra
     keys = roles.headers["subject"]
     table = read_table(source, (*SUBJECT_HEADERS, *keys))
     if isinstance(source, pd.DataFrame):
-        table = Table(table.frame, "the covariates table", table.lines)
+        table = replace(table, source="the covariates table")
     if not all(map(table.find, keys)):
         keys = (table.find(*SUBJECT_HEADERS) or "subject",)
     keys = tuple(map(table.require, keys))
@@ -64,7 +80,9 @@ def joined(frame: pd.DataFrame, roles: Roles, source: TableSource) -> pd.DataFra
             taken.refuse(
                 differs, header, f"{table.source} says otherwise. Rename one of the columns."
             )
-    return pd.concat([frame, pd.DataFrame(added, index=frame.index)], axis=1)
+    frame = pd.concat([frame, pd.DataFrame(added, index=frame.index)], axis=1)
+    frame.attrs["joined"] = dict.fromkeys(added, table.source)
+    return frame
 
 
 def _portable(table: Table, header: str) -> pd.api.extensions.ExtensionArray:
