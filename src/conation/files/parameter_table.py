@@ -90,8 +90,8 @@ class ParameterTable:
 
 
 def _spelled(header: str, parameters: Sequence[Parameter]) -> str:
-    """Letter case is free in a parameter's name, but states and outcomes are kept as typed."""
-    family, bracket, rest = header.strip().partition("[")
-    families = [parameter.family for parameter in parameters]
-    alike = (known for known in families if folded(known) == folded(family))
-    return (family if family in families else next(alike, folded(family))) + bracket + rest
+    """The parameter or family that differs only by letter case or spaces, if there is one."""
+    names = [name for parameter in parameters for name in (parameter.name, parameter.family)]
+    family, bracket, rest = header.partition("[")
+    alike = (known for known in names if folded(known) == folded(header))
+    return header if header in names else next(alike, folded(family) + bracket + rest)
