@@ -6,7 +6,9 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pandas as pd
+import pytest
 
+from conation.plots.layout import add_legend, wrapped
 from conation.plots.style import new_figure, styled, to_svg
 from conation.report.page import Page, Plot, Section, Table, render
 
@@ -95,3 +97,20 @@ def test_pyplot_is_never_imported():
         "sys.exit('matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("length", [0, 3, 40])
+@styled()
+def test_a_legend_fits_across_its_figure_and_leaves_the_panel_its_height(length):
+    figure = new_figure(4.5, 3)
+    axes = figure.subplots()
+    add_legend(figure, {f"{n}{'drug ' * length}": axes.plot([0, n])[0] for n in range(8)})
+    figure.draw_without_rendering()
+    (legend,) = figure.legends
+    assert 0 < legend.get_window_extent().x0 < legend.get_window_extent().x1 < figure.bbox.x1
+    assert axes.get_window_extent().height > 2 * figure.dpi
+
+
+def test_a_long_name_breaks_at_its_colon():
+    assert wrapped("kappa[amphetamine:sucrose]", 20) == "kappa[amphetamine:\nsucrose]"
+    assert wrapped("kappa[sated:eaten]", 20) == "kappa[sated:eaten]"

@@ -73,8 +73,10 @@ def side_by_side(
         figure.supylabel(ylabel, fontsize="medium")
     if len(colours) > 1:
         lines = dashes if labels is None else dict.fromkeys(colours, "")
-        handles = [Line2D([], [], color=colours[n], marker=markers[n], ls=lines[n]) for n in lines]
-        add_legend(figure, handles, colours)
+        add_legend(
+            figure,
+            {n: Line2D([], [], color=colours[n], marker=markers[n], ls=lines[n]) for n in lines},
+        )
     return figure
 
 

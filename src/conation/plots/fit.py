@@ -35,7 +35,7 @@ def estimates(subjects: pd.DataFrame, group: pd.DataFrame) -> Figure:
         few = len(rows) <= 40
         axes.plot(*_bars(ranks, rows["lower"], rows["upper"]), color=SKY, lw=1.2 if few else 0.6)
         axes.plot(ranks, rows["mean"], "o" if few else "-", color=BLUE, ms=3)
-        axes.set(xticks=[], title=wrapped(name, 21))
+        axes.set(xticks=[], title=wrapped(name, 20))
         axes.yaxis.set_major_locator(MaxNLocator(4))
         if rows["lower"].min() > 0 and rows["upper"].max() > _SKEWED * rows["mean"].median():
             axes.set_yscale("log")
@@ -73,9 +73,10 @@ def checks(table: pd.DataFrame, chooses: bool) -> Figure:
         _pattern(axes, rows)
         axes.set_title(wrapped(name, 60))
     grid[-1].set_xlabel("Share of choices" if chooses else "Mean response")
-    handles = [Line2D([], [], color=INK, marker="|", ms=11, mew=2, ls="")]
-    handles += [Line2D([], [], color=colour, marker=shape) for colour, shape, _ in _KINDS.values()]
-    add_legend(figure, handles, ["observed", *_KINDS])
+    handles = {"observed": Line2D([], [], color=INK, marker="|", ms=11, mew=2, ls="")}
+    for kind, (colour, marker, _) in _KINDS.items():
+        handles[kind] = Line2D([], [], color=colour, marker=marker)
+    add_legend(figure, handles)
     return figure
 
 
@@ -108,7 +109,7 @@ def against_truth(table: pd.DataFrame) -> Figure:
     figure, grid = panels(len(by_parameter), 2.2)
     for axes, (name, rows) in zip(grid, by_parameter, strict=True):
         over_truth(axes, rows["truth"], rows, crowded=False)
-        axes.set(title=wrapped(name, 21), xlabel="True value")
+        axes.set(title=wrapped(name, 20), xlabel="True value")
         axes.locator_params(nbins=4)
     figure.supylabel("Estimate", fontsize="medium")
     return figure

@@ -9,6 +9,7 @@ from conation.plots.panels import bars, lines, matrix, zero_line
 from conation.plots.style import BLUE, FAINT, GREY, VERMILION, new_figure, styled
 
 _GREYS = ("white", "#c4c9cf", "#8c939b", "#4d545c")
+_UPDATES = {"between": "The article's rule", "always": "Full Bayes"}
 _MEASURES = {
     "A": ("entropy", "entropy"),
     "B": ("achievable_outcomes", "fraction"),
@@ -24,7 +25,7 @@ def figure_1(table: pd.DataFrame) -> Figure:
         column, symbol = _MEASURES[str(panel)]
         for axes, (name, rows) in zip(row, own.groupby("environment", sort=False), strict=False):
             image = matrix(axes, rows, "probability")
-            title = f"{panel}  {name}\n{symbol} = {rows[column].iloc[0]:.2f}"
+            title = f"({panel}) {name}\n{symbol} = {rows[column].iloc[0]:.2f}"
             axes.set_title(title, size=9)
     grid[0, 2].set_axis_off()
     figure.colorbar(image, cax=grid[0, 2].inset_axes((0.1, 0, 0.08, 1)), label="Probability")
@@ -33,10 +34,8 @@ def figure_1(table: pd.DataFrame) -> Figure:
 
 @styled()
 def figure_2(table: pd.DataFrame) -> Figure:
-    figure, titles = (
-        new_figure(),
-        {"none": "A  No generalisation", "full": "B  Full generalisation"},
-    )
+    figure = new_figure()
+    titles = {"none": "(A) No generalisation", "full": "(B) Full generalisation"}
     for axes, (kind, title) in zip(figure.subplots(1, 2, sharey=True), titles.items(), strict=True):
         lines(axes, table[table["generalisation"] == kind], "chi", "probability", "environment")
         axes.set(title=title, xlabel="χ")
@@ -49,17 +48,17 @@ def figure_2(table: pd.DataFrame) -> Figure:
 def figure_3(table: pd.DataFrame) -> Figure:
     figure = new_figure(height=5.2)
     panels = {
-        "A  Predictions": ("outcome", "control", "Probability"),
-        "B  Immediate reward": ("button", "control", "Q at depth 1"),
-        "C  Exploration bonus": ("depth", "control", "Q(unknown) − Q(known)"),
-        "D  The worth of control": ("depth", "button", "Q(high) − Q(low)"),
+        "(A) Predictions": ("outcome", "control", "Probability"),
+        "(B) Immediate reward": ("button", "control", "Q at depth 1"),
+        "(C) Exploration bonus": ("depth", "control", "Q(unknown) − Q(known)"),
+        "(D) The worth of control": ("depth", "button", "Q(high) − Q(low)"),
     }
     for axes, (title, (x, by, y)) in zip(figure.subplots(2, 2).flat, panels.items(), strict=True):
         bars(
-            axes, table[table["panel"] == title[0]], x, "value", by, _GREYS[1::2] * (by == "button")
+            axes, table[table["panel"] == title[1]], x, "value", by, _GREYS[1::2] * (by == "button")
         )
         axes.set(title=title, xlabel=x.capitalize(), ylabel=y)
-        if title[0] != "B":
+        if title[1] != "B":
             axes.legend(title=by.capitalize(), loc="upper left")
     return figure
 
@@ -92,7 +91,7 @@ def figure_6(table: pd.DataFrame) -> Figure:
     figure, cells = new_figure(height=4.6), table.groupby(["sigma", "panel"])
     for axes, ((sigma, panel), rows) in zip(figure.subplots(2, 3).flat, cells, strict=True):
         image = matrix(axes, rows, "probability")
-        axes.set_title(f"{panel}  χ = {rows['chi'].iloc[0]:g}, σ = {sigma:g}", size=9)
+        axes.set_title(f"({panel}) χ = {rows['chi'].iloc[0]:g}, σ = {sigma:g}", size=9)
         for row in rows.query("action == outcome").itertuples():
             place, ink = row.action - 1, "black" if row.probability > 0.55 else "white"
             label = f"{row.probability:.2f}".removeprefix("0")
@@ -113,8 +112,8 @@ def _draw_test(axes: Axes, rows: pd.DataFrame, title: str, success: str = "escap
 def figure_7(table: pd.DataFrame) -> Figure:
     figure = new_figure()
     ours, theirs = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
-    _draw_test(ours, table.query("spectator > 0"), "A  With the spectator hypothesis")
-    _draw_test(theirs, table.query("spectator == 0"), "B  The article's prior")
+    _draw_test(ours, table.query("spectator > 0"), "(A) With the spectator hypothesis")
+    _draw_test(theirs, table.query("spectator == 0"), "(B) The article's prior")
     theirs.label_outer()
     legend_below(ours)
     return figure
@@ -128,19 +127,19 @@ def figure_8(table: pd.DataFrame) -> Figure:
     for (belief, prediction, policy), colour in [("ACG", BLUE), ("BDH", VERMILION)]:  # type: ignore[str-unpack]
         after = f"after {rows[belief]['training'].iloc[0]} shock"
         axes[belief].fill_between(rows[belief]["chi"], rows[belief]["value"], color=colour, lw=0)
-        axes[belief].set(title=f"{belief}  Belief {after}", xlabel="χ", ylabel="Probability")
+        axes[belief].set(title=f"({belief}) Belief {after}", xlabel="χ", ylabel="Probability")
         axes[belief].set(xlim=(0, 1), ylim=(0, None))
         image = matrix(axes[prediction], rows[prediction], "value")
-        axes[prediction].set_title(f"{prediction}  Predictions")
+        axes[prediction].set_title(f"({prediction}) Predictions")
         figure.colorbar(image, cax=axes[prediction].inset_axes((1.08, 0, 0.07, 1)))
         bars(axes[policy], rows[policy], "shock", "value", "action", _GREYS)
-        axes[policy].set(title=f"{policy}  Choices {after}", ylim=(0, 1))
+        axes[policy].set(title=f"({policy}) Choices {after}", ylim=(0, 1))
         axes[policy].set(xlabel="Size of shock", ylabel="Probability")
     lines(axes["E"], rows["E"], "action", "value", "training")
-    axes["E"].set(title="E  Q values", xlabel="Action", ylabel="Q", xticks=range(1, 5))
+    axes["E"].set(title="(E) Q values", xlabel="Action", ylabel="Q", xticks=range(1, 5))
     axes["E"].legend()
     bars(axes["F"], rows["F"], "shock", "value", "training")
-    axes["F"].set(title="F  Advantage of escape", xlabel="Size of shock", ylabel="p(1) − p(2)")
+    axes["F"].set(title="(F) Advantage of escape", xlabel="Size of shock", ylabel="p(1) − p(2)")
     axes["G"].legend(title="Action", ncols=4, loc="upper left", columnspacing=1, handlelength=1)
     return figure
 
@@ -149,8 +148,9 @@ def figure_8(table: pd.DataFrame) -> Figure:
 def updating(table: pd.DataFrame) -> Figure:
     """Fig. 8's escapes under each rule for updating the belief."""
     figure, escapes = new_figure(), table.query("panel in ['G', 'H'] and action == 1")
-    rules = {"between": "The article's rule (between)", "always": "Full Bayes (always)"}
-    for axes, (rule, title) in zip(figure.subplots(1, 2, sharey=True), rules.items(), strict=True):
+    for axes, (rule, title) in zip(
+        figure.subplots(1, 2, sharey=True), _UPDATES.items(), strict=True
+    ):
         lines(axes, escapes[escapes["update"] == rule], "shock", "value", "training")
         axes.set(title=title, xlabel="Size of shock", ylim=(0, 1))
     figure.axes[0].set_ylabel("Probability of escape")
@@ -172,8 +172,8 @@ def shock_size(table: pd.DataFrame) -> Figure:
 def valence(table: pd.DataFrame) -> Figure:
     figure = new_figure()
     accounts = {
-        "control": ("A  Belief about control", ()),
-        "blunting": ("B  Blunting", _GREYS[1::2]),
+        "control": ("(A) Belief about control", ()),
+        "blunting": ("(B) Blunting", _GREYS[1::2]),
     }
     for axes, account in zip(figure.subplots(1, 2, sharey=True), accounts, strict=True):
         title, fills = accounts[account]
@@ -189,9 +189,9 @@ def chronic_stress(table: pd.DataFrame) -> Figure:
     figure = new_figure()
     beliefs, *tests = figure.subplots(1, 3)
     bars(beliefs, table.assign(when="On arrival"), "when", "belief", "group")
-    beliefs.set(title="A  Belief in the test", ylabel="Expected χ", ylim=(0, 1))
+    beliefs.set(title="(A) Belief", ylabel="Expected χ", ylim=(0, 1))
     for axes, letter, (rule, rows) in zip(tests, "BC", table.groupby("update"), strict=True):
-        _draw_test(axes, rows, f"{letter}  update={rule}")
+        _draw_test(axes, rows, f"({letter}) {_UPDATES[str(rule)]}")
     legend_below(tests[0], "Stress")
     return figure
 

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Arc, Circle, Ellipse, Wedge
 
 from conation.neural.geometry import LABELS, RESPONSES, SECTORS
+from conation.plots.layout import add_legend, wrapped
 from conation.plots.style import FAINT, GREY, colours_for, markers_for, new_figure, styled
 
 _TITLES = {
@@ -53,9 +54,9 @@ def draw_population(axes: Axes, population: pd.DataFrame, weighting: str = "base
         axes.annotate("", tip, (0, 0), arrowprops=arrow, zorder=4)
         if np.isfinite(row.region_major):
             size = 2 * row.region_major, 2 * row.region_minor
-            region = Ellipse(
-                tip, *size, angle=row.region_tilt, fc=(colour, 0.12), ec=colour, lw=0.6
-            )
+            # Filled, regions that cover the whole disc would hide its sectors.
+            fill = (colour, 0.12 if row.region_major < radius else 0)
+            region = Ellipse(tip, *size, angle=row.region_tilt, fc=fill, ec=colour, lw=0.6)
             axes.add_patch(region).set_clip_path(disc)
         rim = radius * (1.03 + 0.12 * (place + 0.5) / len(rows))
         axes.plot(*_point(rim, row.angle), marker=markers[row.condition], color=colour, ms=4)
@@ -82,7 +83,7 @@ def units_figure(units: pd.DataFrame, conditions: list[str]) -> Figure:
         axes.scatter(x[~coded], y[~coded], fc="none", ec=GREY, alpha=0.7, **marks)
         axes.scatter(x[coded], y[coded], fc=colours[condition], ec="none", alpha=0.8, **marks)
         if columns > 1:
-            axes.set_title(condition, loc="center")
+            axes.set_title(wrapped(condition, 32), loc="center")
     return figure
 
 
@@ -120,7 +121,7 @@ def histograms_figure(histograms: pd.DataFrame, conditions: list[str]) -> Figure
             style = {"color": colours[condition], "marker": markers[condition], "markevery": 5}
             axes.plot(own["time"], own["rate"], lw=1.2, ms=3.5, **style)
         axes.set(title=_TITLES[window], xlabel="Time from event (s)")
-    figure.axes[0].set_ylabel("Mean rate (Hz)")
+    figure.axes[0].set(ylabel="Mean rate (Hz)", ylim=(0, None))
     _legend(figure, pd.Series(conditions))
     return figure
 
@@ -168,7 +169,5 @@ def _draw_plane(axes: Axes, radius: float, unit: str) -> Circle:
 def _legend(figure: Figure, conditions: pd.Series) -> None:
     colours, markers = colours_for(conditions), markers_for(conditions)
     if len(colours) > 1:
-        # Side by side only if both columns fit, at about 13 characters to the inch.
-        columns = 2 if 2 * (max(map(len, colours)) + 4) <= 13 * figure.get_figwidth() else 1
-        handles = [Line2D([], [], color=colours[c], marker=markers[c]) for c in colours]
-        figure.legend(handles, list(colours), loc="outside lower center", ncols=columns)
+        handles = {c: Line2D([], [], color=colours[c], marker=markers[c]) for c in colours}
+        add_legend(figure, handles, "lower")

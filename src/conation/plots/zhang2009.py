@@ -107,9 +107,9 @@ def figure_3(population: pd.DataFrame, signals: pd.DataFrame) -> Figure:
     }
     heights = pd.concat(events, names=["event"]).rename("signal").reset_index()
     bars(left, heights, "event", "signal", "group")
-    left.set(title="A  First test trial", ylabel="Signal")
+    left.set(title="(A) First test trial", ylabel="Signal")
     draw_population(right, population)
-    right.set_title("B  Simulated units")
+    right.set_title("(B) Simulated units")
     legend_below(left)
     return figure
 

@@ -136,8 +136,8 @@ _HUYS = {
     "updating": _Drawing(
         "Their Fig. 8 under full Bayes",
         huys.updating,
-        "The article holds the belief about χ still during the test. If the test's own 80 "
-        "observations may change it, the deficit is mostly gone.",
+        "The article holds the belief about χ still during the test (update=between). If the "
+        "test's own 80 observations may change it (update=always), the deficit is mostly gone.",
         ("figure_8",),
     ),
     "shock_size": _Drawing(
@@ -155,7 +155,8 @@ _HUYS = {
         "Chronic mild stress",
         huys.chronic_stress,
         "120 choices with little control, in six environments (varied) or in one (same). Each "
-        f"shares its χ with the others with probability 0.6; this hierarchy is ours. {_BLOCKS}",
+        "shares its χ with the others with probability 0.6; this hierarchy is ours. The belief "
+        f"changes during the test in B (update=always), but not in C (update=between). {_BLOCKS}",
     ),
     "unveiling": _Drawing(
         "Machines that appear one by one",
