@@ -3,6 +3,8 @@ from xml.etree import ElementTree
 import pytest
 
 import conation
+from conation.files.results import read_results
+from conation.report.simulation import simulation_page
 from conation.tasks import parse_design
 
 TINY = """
@@ -57,3 +59,25 @@ def test_counterbalanced_versions_are_kept_apart_even_in_a_design_of_one_trial(t
     design = parse_design(TINY)
     conation.simulate(design, "cached", 2, out=tmp_path / "o")
     assert figures(tmp_path / "o")["learning"] >= {"version 1", "version 2", "tone", "light"}
+
+
+def panels(tmp_path, design, model, name):
+    """Those of one figure in the report."""
+    conation.simulate(design, model, 6, out=tmp_path / "o", report=False)
+    results = read_results(tmp_path / "o")
+    plots = simulation_page(results.tables, results.run).sections[0].parts
+    return next(plot.figure for plot in plots if plot.name == name).axes
+
+
+def test_phases_that_replace_one_another_share_their_place_on_the_axis(tmp_path):
+    reward, repeating = panels(tmp_path, "gonogo-control", "gonogo", "learning")
+    low, high = (line.get_xdata() for line in reward.lines)
+    assert list(low) == list(high)
+    assert 110 < max(high) <= 120
+    assert repeating.get_ylim()[0] <= 0 < 1 <= repeating.get_ylim()[1]
+
+
+def test_a_rise_at_the_cue_is_drawn_about_its_onset(tmp_path):
+    (axes,) = panels(tmp_path, "transfer", "salience", "time-course")
+    times, rates = max(axes.lines, key=lambda line: line.get_ydata().max()).get_data()
+    assert list(times[rates > 2 * rates.min()]) == [5, 15, 25]

@@ -1,6 +1,6 @@
 """Means side by side: a column of panels for each model, and a line for each series."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import cycle
 from types import MappingProxyType
 from typing import Any
@@ -14,6 +14,8 @@ from matplotlib.lines import Line2D
 from conation.plots.layout import add_legend, wrapped
 from conation.plots.style import FAINT, GREY, WIDTH, colours_for, markers_for, new_figure, styled
 
+Stretches = Mapping[str, tuple[float, float]]
+
 _MARKS_ACROSS = 9
 # Series often coincide, and a dashed one lets the one beneath it show.
 _DASHES = ("-", (0, (3, 1.5)), (0, (1, 1)), (0, (4, 1, 1, 1)))
@@ -24,7 +26,9 @@ def side_by_side(
     means: pd.DataFrame,
     xlabel: str,
     ylabel: str = "",
-    stretches: Mapping[str, tuple[float, float]] = MappingProxyType({}),
+    *,
+    stretches: Stretches = MappingProxyType({}),
+    shares: Collection[str] = (),
 ) -> Figure:
     """Lines over a numeric `x`, or points over labels.
 
@@ -33,6 +37,7 @@ def side_by_side(
             if it has that too.
         ylabel: What all rows show, on one scale. Without it, each `row` names its own measure.
         stretches: Named ranges of `x`, such as phases.
+        shares: Rows whose scale takes in 0 and 1, so that a wobble cannot look like a trend.
     """
     models, rows = (list(means[name].unique()) for name in ("model", "row"))
     colours, markers = colours_for(means["series"]), markers_for(means["series"])
@@ -60,6 +65,9 @@ def side_by_side(
         axes.set_title(wrapped(model, 20), pad=14 if stretches else 6)
     for axes, row in zip(grid[:, 0], rows, strict=True):
         axes.set_ylabel(wrapped(row, 20))
+        if row in shares:
+            axes.update_datalim([(0, 0), (0, 1)], updatex=False)
+            axes.autoscale()
     for axes in grid[-1]:
         axes.set_xlabel(xlabel)
         if labels is not None:
@@ -86,9 +94,7 @@ def _label_points(axes: Axes, labels: pd.Index, slanted: bool) -> None:
     axes.set_xlim(-0.5, len(labels) - 0.5)
 
 
-def _mark_stretches(
-    axes: Axes, stretches: Mapping[str, tuple[float, float]], named: bool, room: int
-) -> None:
+def _mark_stretches(axes: Axes, stretches: Stretches, named: bool, room: int) -> None:
     """`room` is about how many letters fit across the panel. A name that would not is a number."""
     whole = max((stop for _, stop in stretches.values()), default=1)
     for index, (name, (start, stop)) in enumerate(stretches.items()):

@@ -2,12 +2,13 @@
 
 import tomllib
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from conation.files.description import counted
-from conation.plots.curves import side_by_side
+from conation.plots.curves import Stretches, side_by_side
 from conation.report.page import Page, Part, Plot, Section, Table
 from conation.report.wording import Run, Tables, joined, number
 
@@ -44,25 +45,41 @@ def simulation_page(tables: Tables, run: Run) -> Page:
     )
 
 
-def _placed(
-    trials: pd.DataFrame, points: int
-) -> tuple[pd.DataFrame, dict[str, tuple[float, float]]]:
-    """Rows with `x`, one of about `points` places on an axis where each phase has a stretch of
-    its own, so that groups which skip a phase still line up.
+def _placed(trials: pd.DataFrame, points: int) -> tuple[pd.DataFrame, Stretches]:
+    """Rows with `x`, one of about `points` places on an axis where each phase has its stretch, so
+    that groups which skip a phase still line up.
 
     A cue's presentations are spaced evenly through the phase. Every subject then counts at every
     place, whatever their order of trials, and a cue's first presentations are averaged together.
     """
     starts = trials["step"] == 1 if "step" in trials else pd.Series(True, trials.index)
-    lengths = starts.groupby([trials["phase"], trials["subject"]]).sum().groupby("phase").max()
-    ends = lengths.cumsum()
-    end, length = (values.reindex(trials["phase"]).to_numpy() for values in (ends, lengths))
-    runs = trials.groupby(_present(trials, ["subject", "phase", "cue"]), dropna=False)["phase"]
-    size = runs.transform("size")
-    places = np.minimum(size, np.maximum(_LEAST_POINTS, points * length // ends.iloc[-1]))
-    x = end + 0.5 - length * (1 - (runs.cumcount() * places // size + 0.5) / places)
-    phases = {str(name): (end - lengths[name] + 0.5, end + 0.5) for name, end in ends.items()}
-    return trials.assign(x=x), phases if len(phases) > 1 else {}
+    counts = starts.groupby([trials["phase"], trials["subject"]]).sum().unstack()
+    lengths, stretches, end = counts.max(axis=1), {}, 0.5
+    begins = pd.Series(end, lengths.index)
+    for phases in _alternatives(counts.notna()):
+        begins[phases], stop = end, end + lengths[phases].max()
+        stretches[" or ".join(phases)], end = (end, stop), stop
+    begin, length = (v.reindex(trials["phase"]).to_numpy() for v in (begins, lengths))
+    runs = trials.groupby(_present(trials, ["subject", "phase", "cue"]), dropna=False)
+    units = size = runs["phase"].transform("size")
+    if "environment" in trials:
+        # Places that cut across short rooms would rise and fall with their share of first choices.
+        rooms = runs["environment"].transform("nunique")
+        units = rooms.where(rooms >= _LEAST_POINTS, size)
+    places = np.minimum(units, np.maximum(_LEAST_POINTS, points * length // int(end)))
+    place = runs.cumcount() * units // size * places // units
+    x = begin + length * (place + 0.5) / places
+    return trials.assign(x=x, first=begin < 1), stretches if len(stretches) > 1 else {}
+
+
+def _alternatives(met: pd.DataFrame) -> list[list[str]]:
+    """Phases in order, with neighbours together if no subject (a column) meets two of them."""
+    stretches: list[list[str]] = []
+    for phase in met.index:
+        if not stretches or met.loc[[*stretches[-1], phase]].sum().max() > 1:
+            stretches.append([])
+        stretches[-1].append(phase)
+    return stretches
 
 
 def _rates(trials: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +126,7 @@ def _labels(means: pd.DataFrame, names: Sequence[str], between: str = ", ") -> l
     ]
 
 
-def _plot(name: str, means: pd.DataFrame, caption: str, *labels: str, **more: dict) -> Plot:
+def _plot(name: str, means: pd.DataFrame, caption: str, *labels: str, **more: Any) -> Plot:
     limits = {"row": _MOST_ROWS, "series": _MOST_SERIES}
     if not pd.api.types.is_numeric_dtype(means["x"]):
         limits["x"] = _MOST_LABELS
@@ -120,10 +137,10 @@ def _plot(name: str, means: pd.DataFrame, caption: str, *labels: str, **more: di
         caption += " The design has more conditions than fit here; trials.csv has them all."
     if phases := more.get("stretches"):
         caption += f" Phases: {', '.join(f'({n}) {p}' for n, p in enumerate(phases, 1))}."
-    return Plot(name, side_by_side(shown, *labels, **more), caption)  # type: ignore[arg-type]
+    return Plot(name, side_by_side(shown, *labels, **more), caption)
 
 
-def _response_parts(trials: pd.DataFrame, phases: dict) -> Iterator[Part]:
+def _response_parts(trials: pd.DataFrame, phases: Stretches) -> Iterator[Part]:
     measure = "Responses per unit of time" if "duration" in trials else "Expected response"
     who = ["group", "counterbalance"]
     curves = _means(trials, who, ["cue"], "x")
@@ -137,23 +154,26 @@ def _response_parts(trials: pd.DataFrame, phases: dict) -> Iterator[Part]:
     yield _plot("tests", points, caption, "", measure)
     if "time" in trials:
         timed = trials[trials.groupby("phase")["time"].transform("nunique") > 1]
+        timed = timed.assign(time=timed["time"] + timed["duration"] / 2)
         course = _means(timed, who, ["trial_cue", "phase"], "time")
-        caption = "The rate of responding through a trial; each point starts its period."
+        caption = "The rate of responding through a trial; each point is the middle of a period."
         yield _plot("time-course", course, caption, "Time from the cue's onset", measure)
 
 
 def _tests(trials: pd.DataFrame) -> pd.DataFrame:
     """All but early learning, which would drag down the level that tests are compared with."""
-    first = trials["phase"] == trials["phase"].sort_values().iloc[0]
-    return trials[~first | (trials["x"] >= trials.loc[first, "x"].max() / 2)]
+    late = trials["x"] >= trials.groupby("phase")["x"].transform("max") / 2
+    return trials[late | ~trials["first"]]
 
 
-def _choice_parts(trials: pd.DataFrame, phases: dict) -> Iterator[Part]:
+def _choice_parts(trials: pd.DataFrame, phases: Stretches) -> Iterator[Part]:
     measures = {
         "reward": "Reward",
         "repeating": "Share repeating the last choice",
         "control_belief": "Belief in control",
     }
+
+    shares = [measures["repeating"], measures["control_belief"]]
 
     def stacked(x: str) -> pd.DataFrame:
         return pd.concat(
@@ -162,21 +182,24 @@ def _choice_parts(trials: pd.DataFrame, phases: dict) -> Iterator[Part]:
         )
 
     caption = "Means over subjects, each point over a stretch of choices."
-    yield _plot("learning", stacked("x"), caption, "Choice", "", stretches=phases)
+    yield _plot("learning", stacked("x"), caption, "Choice", stretches=phases, shares=shares)
     if "cue" in trials and len(actions := trials["action"].cat.categories) == 2:
-        shares = _means(trials.assign(y=trials["action"] == actions[0]), ["group"], ["cue"], "x")
-        measure = f"Share choosing {actions[0]}"
-        yield _plot("choices", shares, "Choices by cue.", "Choice", measure, stretches=phases)
+        by_cue = _means(trials.assign(y=trials["action"] == actions[0]), ["group"], ["cue"], "x")
+        labels = "Choices by cue.", "Choice", f"Share choosing {actions[0]}"
+        yield _plot("choices", by_cue, *labels, stretches=phases, shares=set(by_cue["row"]))
     if not phases and "environment" in trials and trials["environment"].nunique() > 1:
         trials = trials.assign(within=trials.groupby(["subject", "environment"]).cumcount() + 1)
         caption = "The same means, through the course of one environment."
-        yield _plot("within", stacked("within"), caption, "Choice in the environment", "")
+        yield _plot(
+            "within", stacked("within"), caption, "Choice in the environment", shares=shares
+        )
 
 
 def _last_phase(trials: pd.DataFrame, chooses: bool) -> Iterator[str]:
     """A sentence for each model, where the conditions are few enough to read."""
     last = trials[trials["phase"] == trials.groupby("subject")["phase"].transform("last")]
-    names = joined(f"“{name}”" for name in last["phase"].unique())
+    names = " or ".join(f"“{name}”" for name in last["phase"].unique())
+    when = f"In the last phase ({names})" if len(last) < len(trials) else "Over all trials"
     keys = _present(trials, ["group"] if chooses else ["cue", "group", "counterbalance"])
     means = last.groupby(["model", *keys])["reward" if chooses else "y"].mean().reset_index()
     measure = "mean reward" if chooses else "rate" if "duration" in trials else "mean response"
@@ -186,7 +209,7 @@ def _last_phase(trials: pd.DataFrame, chooses: bool) -> Iterator[str]:
                 f"{number(value)} for {label}".removesuffix(" for ")
                 for value, label in zip(rows.iloc[:, -1], _labels(rows, keys, " in "), strict=True)
             ]
-            yield f"In the last phase ({names}), {model} gives a {measure} of {joined(values)}."
+            yield f"{when}, {model} gives a {measure} of {joined(values)}."
 
 
 def _means_table(trials: pd.DataFrame, chooses: bool) -> Table:
