@@ -17,8 +17,6 @@ from conation.report.wording import number
 _OPEN_ROWS = 14
 _MOST_ROWS = 2000
 _PIXELS_PER_INCH = 120
-# Below this, 9-point labels cannot be read, so a narrow screen scrolls the figure instead.
-_FEWEST_PIXELS_PER_INCH = 76
 
 
 @dataclass(frozen=True)
@@ -113,14 +111,12 @@ def _view(part: Part, figures: dict[str, bytes]) -> dict[str, Any]:
         return {"kind": "gallery", **vars(part)}
     if isinstance(part, Plot):
         svg = figures[_free_name(part.name, figures)] = to_svg(part.figure)
-        inches = part.figure.get_figwidth()
         return {
             "kind": "plot",
             "number": len(figures),
             "caption": part.caption,
             "data": b64encode(svg).decode(),
-            "widest": round(inches * _PIXELS_PER_INCH),
-            "narrowest": round(inches * _FEWEST_PIXELS_PER_INCH),
+            "widest": round(part.figure.get_figwidth() * _PIXELS_PER_INCH),
         }
     return {"kind": "text", "text": part}
 
