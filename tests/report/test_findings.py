@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import conation
+from conation.plots.fit import estimates
 from conation.report import findings
 from conation.report.methods import methods
 from conation.report.trajectories import trajectories
@@ -86,6 +87,7 @@ def test_people_who_leave_a_rewarded_choice_are_told_from_a_learner_and_groups_a
     assert "Subjects repeat a choice less after a better outcome" in fitted.doubts[0]
     assert "the model" in fitted.doubts[0]
     assert "perseveration falls with mood = restless, against calm" in fitted.answer[-1]
+    assert "typical value" not in fitted.answer[-1]
     assert "“perseveration ~ mood”" in methods(fitted.tables, fitted.run)[0]
 
 
@@ -111,3 +113,20 @@ def test_trajectories_follow_time_and_not_the_order_of_rows():
     np.testing.assert_allclose(dots[:, 1], np.linspace(80, 0, 20), atol=0.5)
     assert set(line[:, 1]) == {80}
     assert tile.note == "0 to 19"
+
+
+def test_a_slope_within_subjects_is_drawn_and_says_where_the_typical_value_holds():
+    table = conation.simulate("satiety", "salience", 6).assign(
+        half=lambda rows: np.where(rows["trial"] > 75, "late", "early")
+    )
+    fitted = conation.fit(table, "salience", formula="gain ~ half", method="laplace")
+    assert "typical value is that at the first level" in fitted.answer[-1]
+    figure = estimates(fitted.subjects, fitted.group)
+    (axes,) = (each for each in figure.axes if "half" in each.get_title("left"))
+    effect = fitted.group.set_index("term").loc["half[T.late]", "mean"]
+    assert [line.get_ydata()[0] for line in axes.lines[:2]] == [effect, 0]
+
+
+def test_the_methods_own_up_to_responses_that_were_set_aside(satiety):
+    run = satiety.run | {"set_aside": {"s2": "always 1"}}
+    assert "set aside: s2 (always 1)" in methods(satiety.tables, run)[0]

@@ -21,26 +21,29 @@ _KINDS = {"one step ahead": (BLUE, "o", -0.22), "free-running": (VERMILION, "s",
 @styled()
 def estimates(subjects: pd.DataFrame, group: pd.DataFrame) -> Figure:
     """For each parameter, the subjects in order of their estimates, over the typical subject's."""
-    typical = group[group["term"] == "location"].set_index("parameter")
+    slope = group["term"] != "location"
+    names = group["parameter"].mask(slope, group["parameter"] + ":" + group["term"])
+    typical = group.assign(slope=slope).set_index(names)
     by_parameter = subjects.groupby("parameter", sort=False)
     figure, grid = panels(len(by_parameter), 1.7)
     for axes, (name, rows) in zip(grid, by_parameter, strict=True):
         ranks = np.unique(np.linspace(0, len(rows) - 1, MOST_SUBJECTS).round().astype(int))
         rows = rows.sort_values("mean").iloc[ranks]
-        if name in typical.index:
-            axes.axhspan(*typical.loc[name, ["lower", "upper"]], color=VERMILION, alpha=0.15, lw=0)
-            axes.axhline(typical.loc[name, "mean"], color=VERMILION, lw=1)
-        if str(name).partition("[")[0] == "kappa":
-            axes.axhline(0 if name not in typical.index else 1, color=INK, lw=0.8, ls=":")
+        usual = typical.loc[name]
+        axes.axhspan(usual["lower"], usual["upper"], color=VERMILION, alpha=0.15, lw=0)
+        axes.axhline(usual["mean"], color=VERMILION, lw=1)
+        if usual["slope"] or str(name).partition("[")[0] == "kappa":
+            axes.axhline(0 if usual["slope"] else 1, color=INK, lw=0.8, ls=":")
         few = len(rows) <= 40
         axes.plot(*_bars(ranks, rows["lower"], rows["upper"]), color=SKY, lw=1.2 if few else 0.6)
         axes.plot(ranks, rows["mean"], "o" if few else "-", color=BLUE, ms=3)
         axes.set(xticks=[], title=wrapped(name, 20))
         axes.yaxis.set_major_locator(MaxNLocator(4))
-        if rows["lower"].min() > 0 and rows["upper"].max() > _SKEWED * rows["mean"].median():
-            axes.set_yscale("log")
-            axes.yaxis.set_major_formatter("{x:g}")
+        skewed = rows["lower"].min() > 0 and rows["upper"].max() > _SKEWED * rows["mean"].median()
+        if skewed and not usual["slope"]:
+            axes.set(yscale="log", ylabel="Log scale")
             axes.minorticks_off()
+    figure.supxlabel("Subjects, in order of their estimates", fontsize="medium")
     return figure
 
 
@@ -68,11 +71,12 @@ def checks(table: pd.DataFrame, chooses: bool) -> Figure:
     patterns = table.groupby("pattern", sort=False)
     sizes = [rows["level"].nunique() + 0.5 for _, rows in patterns]
     figure = new_figure(height=0.8 + 0.2 * sum(sizes) + 0.5 * len(sizes))
-    grid = figure.subplots(len(sizes), height_ratios=sizes, squeeze=False)[:, 0]
+    # On one scale, or a gap too small to matter would fill its panel.
+    grid = figure.subplots(len(sizes), sharex=True, height_ratios=sizes, squeeze=False)[:, 0]
     for axes, (name, rows) in zip(grid, patterns, strict=True):
         _pattern(axes, rows)
         axes.set_title(wrapped(name, 60))
-    grid[-1].set_xlabel("Share of choices" if chooses else "Mean response")
+    grid[-1].set_xlabel("Share of choices" if chooses else "Mean, in units of the response")
     handles = {"observed": Line2D([], [], color=INK, marker="|", ms=11, mew=2, ls="")}
     for kind, (colour, marker, _) in _KINDS.items():
         handles[kind] = Line2D([], [], color=colour, marker=marker)
@@ -94,6 +98,7 @@ def _pattern(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set_yticks(range(len(levels)), labels)
     axes.set_ylim(len(levels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="x", labelbottom=True)
     axes.grid(axis="x", color=FAINT)
 
 

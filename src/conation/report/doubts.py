@@ -35,7 +35,7 @@ def failure(run: Run) -> str:
 def doubts(tables: Tables, run: Run) -> list[str]:
     """All but the `failure` to converge, the gravest first."""
     return [
-        *_set_aside(run),
+        *set_aside(run),
         *_divergences(run),
         *_misses(tables["checks"], run),
         *_comparison(tables["comparison"]),
@@ -52,7 +52,7 @@ def rivals(comparison: pd.DataFrame) -> list[str]:
     return list(others.loc[~clear | (others["held_out_difference"] > 0), "model"])
 
 
-def _set_aside(run: Run) -> Iterator[str]:
+def set_aside(run: Run) -> Iterator[str]:
     if aside := [f"{subject} ({why})" for subject, why in run["set_aside"].items()]:
         yield (
             f"The responses of these subjects were set aside: {listing(aside)}. Their rows in the "

@@ -14,6 +14,7 @@ __all__ = ["answer", "doubts", "estimates", "failure", "plain_text", "summary"]
 
 # The parameters, besides κ, that a study is run to measure.
 _HEADLINES = ("chi", "zeta", "c", "control", "pavlovian_weight")
+_UNCHANGED = "does not clearly change"
 _LEVEL = re.compile(r"([^:]+)\[T\.([^\]]*)\]")
 
 
@@ -131,24 +132,24 @@ def _everything(typical: pd.DataFrame) -> str:
 
 
 def _effects(tables: Tables, run: Run) -> Iterator[str]:
-    """Each term of each formula, in the best model that has it."""
+    """A paragraph for each parameter with a formula, in the best model that has it."""
     group = tables["group"]
     terms = group[~group["term"].str.fullmatch(r"location|spread(:.*)?")]
-    for model, own in terms.drop_duplicates(["parameter", "term"]).groupby("model", sort=False):
-        sentences = [f"Under {model}:"] if len(run["models"]) > 1 else []
+    terms = terms.drop_duplicates(["parameter", "term"])
+    sloped = group[group["term"].str.startswith("spread:")].groupby(["model", "parameter"]).groups
+    for (model, parameter), own in terms.groupby(["model", "parameter"], sort=False):
+        link = run["models"][model]["parameters"][parameter]["link"]
+        scale = "" if link == "identity" else f" on the {link} scale"
+        subject, sentences = f"Under {model}, " * (len(run["models"]) > 1) + parameter, []
         for row in own.itertuples():
-            link = run["models"][model]["parameters"][row.parameter]["link"]
-            scale = "" if link == "identity" else f" on the {link} scale"
-            verb = (
-                "rises"
-                if row.lower > 0
-                else "falls"
-                if row.upper < 0
-                else "does not clearly change"
-            )
+            verb = "rises" if row.lower > 0 else "falls" if row.upper < 0 else _UNCHANGED
             term = _term(row, own, tables["trials"])
+            sentences.append(f"{subject} {verb} with {term}: the change{scale} is {estimate(row)}.")
+            subject = "It"
+        if (model, parameter) in sloped:
             sentences.append(
-                f"{row.parameter} {verb} with {term}: the change{scale} is {estimate(row)}."
+                "Its typical value is that at the first level of what varies within subjects, or "
+                "at the mean of a number that takes more than two values."
             )
         yield " ".join(sentences)
 
@@ -158,6 +159,6 @@ def _term(row: Any, terms: pd.DataFrame, trials: pd.DataFrame) -> str:
     text, alone = _LEVEL.sub(r"\1 = \2", row.term), _LEVEL.fullmatch(row.term)
     if not alone or alone[1] not in trials:
         return text
-    named = set(terms.loc[terms["parameter"] == row.parameter, "term"])
+    named = set(terms["term"])
     left = [v for v in trials[alone[1]].dropna().unique() if f"{alone[1]}[T.{v}]" not in named]
     return f"{text}, against {left[0]}" if len(left) == 1 else text

@@ -53,7 +53,7 @@ def fit_page(tables: Tables, run: Run) -> Page:
 def _estimates(tables: Tables, own: Tables, best: str) -> list[Part]:
     caption = (
         f"Subjects under {best}, in order of their estimates, with 95% intervals. The line and "
-        "band across each panel are the typical subject."
+        "band across each panel are the typical subject, and any dotted line is no change."
     )
     if len(own["evidence"]) > figures.MOST_SUBJECTS:
         caption += f" Of the subjects, {figures.MOST_SUBJECTS} are drawn, evenly spaced in rank."

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from conation.files.description import counted
+from conation.report.doubts import set_aside
 from conation.report.wording import Run, Tables, joined, rhat
 
 _WORKS = {
@@ -61,6 +62,7 @@ def _models(tables: Tables, run: Run) -> Iterator[str]:
     )
     if drop := run["settings"].get("drop"):
         yield f"Rows were left out where {drop if isinstance(drop, str) else ' or '.join(drop)}."
+    yield from set_aside(run)
     for name, facts in run["models"].items():
         notes = "; ".join(filter(None, [facts["about"], *map(_cited, facts["sources"])]))
         clauses = [f"had {counted(len(facts['parameters']), 'free parameter')}"]

@@ -58,7 +58,7 @@ def trajectories(trials: pd.DataFrame, model: str, facts: Run) -> Gallery:
     caption = (
         f"{measure}, from each subject's first trial to their last, in {bins} stretches. Dots are "
         f"observed; lines are what {model} expected, one step ahead. "
-        + ("The scale runs from 0 to 1." if chooses else "Each subject's scale is by their id.")
+        + ("The scale runs from 0 to 1." if chooses else "Each subject's range is beside their id.")
     )
     if len(names) < len(line.subjects):
         caption += f" These are the first {len(names):,} subjects; trials.csv has them all."

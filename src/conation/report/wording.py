@@ -12,7 +12,8 @@ Run = Mapping[str, Any]
 def number(value: float) -> str:
     """Three significant figures; but log evidences are large, and a unit between them matters."""
     if float(value).is_integer() or abs(value) >= 100:
-        text = f"{value:,.1f}".removesuffix(".0") if abs(value) < 1e9 else f"{value:.3g}"
+        decimals = 0 if float(value).is_integer() else 1
+        text = f"{value:,.{decimals}f}" if abs(value) < 1e9 else f"{value:.3g}"
     else:
         text = f"{value:#.3g}"
     return text.replace("-", "−")
