@@ -110,3 +110,18 @@ def test_bad_input_exits_2_with_the_cause_and_writes_nothing(run, tmp_path, line
     assert code == 2
     assert message in said
     assert not (tmp_path / "out").exists()
+
+
+def test_an_angle_that_could_be_anything_is_not_given_bare():
+    strong, weak = steady_counts((1, 9, 1, 1)), steady_counts((1, 2, 1, 1))
+    counts = pd.concat([strong.assign(animal="a"), weak.assign(animal="b")])
+    result = conation.profile(counts=counts, durations="baseline=1,cs1=1,cs2=1,ucs=1")
+    assert "no direction is ruled out" in result.answer[0]
+    assert "from 2 animals" in result.answer[-1]
+
+
+def test_the_methods_give_windows_in_words(tmp_path):
+    conation.profile(
+        spikes=SPIKES, events=EVENTS, out=tmp_path, **WINDOWS | {"baseline": ("cue", -1, 0)}
+    )
+    assert "baseline, −1 to 0 s from “cue”" in (tmp_path / "report.html").read_text("utf-8")

@@ -59,22 +59,23 @@ def _directions(population: pd.DataFrame) -> list[str]:
         claim = "has no one largest response"
         if sector in SECTORS:
             claim = f"lies in the {sector} sector, firing most to {LABELS[_LARGEST[sector]]}"
-        places = "; ".join(
-            (f"in {row.condition}" if len(population) > 1 else "") + _angle(row)
-            for row in rows.itertuples()
-        ).strip()
-        sentences.append(f"The population {claim}{': ' * bool(places)}{places}.")
+        if len(population) == 1:
+            sentences.append(f"The population {claim}{_angle(next(rows.itertuples()))}.")
+        else:
+            places = " and ".join(f"{row.condition}{_angle(row)}" for row in rows.itertuples())
+            sentences.append(f"In {places}, the population {claim}.")
     return sentences
 
 
 def _angle(row: Any) -> str:
     if np.isnan(row.angle):
         return ""
-    if not row.upper - row.lower < 359.9:
-        return f" at {_degrees(row.angle)}"
-    return (
-        f" at {_degrees(row.angle)} (95% interval {_degrees(row.lower)} to {_degrees(row.upper)})"
-    )
+    interval = ""
+    if row.upper - row.lower >= 359.9:
+        interval = ", but no direction is ruled out"
+    elif not np.isnan(row.upper):
+        interval = f", 95% interval {_degrees(row.lower)} to {_degrees(row.upper)}"
+    return f" ({_degrees(row.angle)}{interval})"
 
 
 def _rotation(row: Any) -> str:
@@ -118,11 +119,12 @@ def _kappa_meaning(kappa: pd.DataFrame) -> list[str]:
 
 def _coding(units: pd.DataFrame) -> str:
     counts = units["coding"].value_counts()
-    distinct = len(units.drop_duplicates(UNIT))
-    whole = "units" if distinct == len(units) else f"profiles of {distinct:,} units"
+    distinct, animals = len(units.drop_duplicates(UNIT)), units["animal"].nunique()
+    whole = f"{distinct:,} unit{'s' * (distinct > 1)} from {animals} animal{'s' * (animals > 1)}"
+    whole = whole if distinct == len(units) else f"{len(units):,} profiles of {whole}"
     coded = listing(f"{counts.get(name, 0):,} {name}" for name in SECTORS)
     return (
-        f"Of {len(units):,} {whole}, the coding is {coded} and {counts.get('none', 0):,} none "
+        f"Of {whole}, the coding is {coded} and {counts.get('none', 0):,} none "
         "(no reliable preference)."
     )
 

@@ -2,11 +2,15 @@
 
 import pandas as pd
 
-from conation.neural.geometry import SECTORS
+from conation.neural.counting import Window
+from conation.neural.geometry import LABELS, SECTORS
 from conation.neural.result import Profile
 from conation.neural.rotation import PERMUTATIONS
 from conation.plots import profile as plots
 from conation.report.page import Page, Plot, Section, Table
+
+_SHOWN = ["condition", "weighting", "angle", "lower", "upper", "sector", "length"]
+_SHOWN += ["animals", "units", "left_out"]
 
 
 def profile_page(result: Profile) -> Page:
@@ -31,8 +35,8 @@ def _population(result: Profile) -> Section:
                 "population",
                 plots.population_figure(population),
                 "Mean profile vectors, with rates divided by baseline. An ellipse is a 95% region "
-                "for an arrow's tip, and needs three animals. An arc on the rim is a 95% interval "
-                "for its angle, and needs two.",
+                "for an arrow's tip; it needs three animals, and is unshaded if it outgrows the "
+                "disc. An arc on the rim is a 95% interval for the angle, and needs two.",
             ),
             Plot(
                 "weightings",
@@ -41,7 +45,7 @@ def _population(result: Profile) -> Section:
                 "units, hertz favours fast ones, and unit vectors count every unit alike.",
             ),
             Table(
-                population.loc[:, :"left_out"],
+                population[_SHOWN],
                 "Angles and their 95% intervals, in degrees. A span of 360 rules out no direction.",
             ),
         ],
@@ -70,7 +74,8 @@ def _responses(result: Profile, conditions: list[str]) -> Section:
         Plot(
             "responses",
             plots.responses_figure(result.responses),
-            "Mean responses, with 95% intervals over animals. Below zero is inhibition.",
+            "Mean responses, with 95% intervals if there are several animals. Below zero is "
+            "inhibition.",
         ),
     ]
     if len(result.histograms):
@@ -122,10 +127,15 @@ def _units(result: Profile, conditions: list[str]) -> Section:
     )
 
 
+def _span(window: Window) -> str:
+    return f"{window.start:g} to {window.stop:g} s".replace("-", "−") + f" from “{window.event}”"
+
+
 def _methods(result: Profile) -> Section:
     settings = result.run["settings"]
     windows = "; ".join(
-        f"{name}, {seconds:g} s" + (f" ({settings[name]})" if name in settings else "")
+        f"{LABELS.get(name, name)}, "
+        + (_span(Window.parse(name, settings[name])) if name in settings else f"{seconds:g} s")
         for name, seconds in result.run["durations"].items()
     )
     first = (
