@@ -7,6 +7,7 @@ from studies.planning_cases import DESIGN, EXACT, KAPPA, TEXT
 import conation
 from conation.api.simulate import simulators_for
 from conation.cli import main
+from conation.plots.planning import reliability_figure
 from conation.studies.planning.curves import subjects_needed
 from conation.studies.planning.effects import Effect
 from conation.studies.planning.questions import agreement
@@ -136,3 +137,10 @@ def test_chi_cannot_change_by_condition_while_beliefs_carry_over():
         conation.power(
             "vending", "control-rewards", 4, trials=12, effect="condition", option={"depth": 1}
         )
+
+
+def test_reliability_from_few_retests_is_drawn_with_students_interval():
+    row = {"design": "d", "trials": 9, "parameter": "p", "reliability": 0.5, "se": 0.1}
+    figure = reliability_figure(pd.DataFrame([row | {"replicates": 4, "failed": 1}]))
+    ((ends,),) = (bars.get_segments() for bars in figure.axes[0].collections)
+    assert ends[:, 0] == pytest.approx(stats.t.interval(0.95, 2, 0.5, 0.1))

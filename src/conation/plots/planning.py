@@ -8,24 +8,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from conation.neural.intervals import critical_t
+from conation.plots.layout import panels, wrapped
 from conation.plots.panels import label_cells, over_truth
 from conation.plots.style import COLOURS, GREY, INK, MARKERS, WIDTH, new_figure, styled
 
-_COLUMNS = 3
 _MOST_LABELLED = 12
 
 
 @styled()
 def recovery_figure(examples: pd.DataFrame, recovery: pd.DataFrame) -> Figure:
     """Estimates against the truth, for one design and model."""
-    rows = -(-len(recovery) // _COLUMNS)
-    figure = new_figure(height=0.3 + 2.3 * rows)
-    for place, found in enumerate(recovery.itertuples(), 1):
-        axes = figure.add_subplot(rows, _COLUMNS, place)
+    figure, grid = panels(len(recovery), 2.3)
+    for axes, found in zip(grid, recovery.itertuples(), strict=True):
         own = examples[examples["parameter"] == found.parameter]
         over_truth(axes, own["true"], own, crowded=True)
         note = "" if np.isnan(found.correlation) else f"r = {found.correlation:.2f}, "
-        title = f"{found.parameter}\n{note}covers {found.coverage:.0%}"
+        title = f"{wrapped(found.parameter, 24)}\n{note}covers {found.coverage:.0%}"
         axes.set_title(title, fontsize=9, fontweight="normal")
     figure.supxlabel("True value (simulated)", fontsize=9)
     figure.supylabel("Estimate", fontsize=9)
@@ -47,8 +46,8 @@ def confusion_figure(confusion: pd.DataFrame) -> Figure:
     """Which model wins, in whole studies and in individuals, for one design."""
     names = confusion["model"].unique()
     figure = new_figure(height=min(2.2 + 0.4 * len(names), 4.6))
-    panels = {"share": "Whole studies", "individuals": "Individuals"}
-    for axes, (column, title) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+    titles = {"share": "Whole studies", "individuals": "Individuals"}
+    for axes, (column, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         matrix = confusion.pivot(index="model", columns="fitted", values=column).loc[names, names]
         _matrix(axes, matrix, "Blues", 0, "{:.0%}")
         axes.set(title=title, xlabel="Best-fitting model", ylabel="True model")
@@ -61,10 +60,13 @@ def power_figure(power: pd.DataFrame, target: float) -> Figure:
     """Power against the number of subjects, with a line for each design and length."""
     figure = new_figure()
     axes = figure.add_subplot()
-    for (label, rows), colour, marker in zip(_series(power), cycle(COLOURS), cycle(MARKERS)):
+    series = _series(power)
+    # A little apart, or one interval would hide the others at its size.
+    shifts = 0.008 * np.ptp(power["subjects"]) * (np.arange(len(series)) - (len(series) - 1) / 2)
+    for (label, rows), shift, colour, marker in zip(series, shifts, cycle(COLOURS), cycle(MARKERS)):
         errors = [rows["power"] - rows["lower"], rows["upper"] - rows["power"]]
         axes.errorbar(
-            rows["subjects"],
+            rows["subjects"] + shift,
             rows["power"],
             errors,
             color=colour,
@@ -94,7 +96,7 @@ def reliability_figure(reliability: pd.DataFrame) -> Figure:
         zip(series, cycle(COLOURS), cycle(MARKERS))
     ):
         heights = names.get_indexer(rows["parameter"]) + 0.6 * ((place + 0.5) / len(series) - 0.5)
-        errors = 1.96 * rows["se"].fillna(0)
+        errors = (critical_t(rows["replicates"] - rows["failed"]) * rows["se"]).fillna(0)
         axes.errorbar(
             rows["reliability"], heights, xerr=errors, fmt=marker, color=colour, label=label
         )

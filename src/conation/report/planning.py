@@ -7,7 +7,7 @@ import pandas as pd
 
 from conation.plots import planning as plots
 from conation.report.page import Page, Plot, Section, Table
-from conation.report.wording import Run, Tables
+from conation.report.wording import Run, Tables, joined
 
 Parts = list[str | Table | Plot]
 
@@ -41,8 +41,12 @@ def _recovery(tables: Tables) -> list[Section]:
         examples = _rows(tables["examples"], design=best, model=model)
         caption = (
             f"{model} on {best}: the first {len(examples) // len(rows)} simulated subjects, with "
-            "95% intervals. The numbers come from all replicates."
+            "95% intervals. The line is perfect recovery. The numbers come from all replicates."
         )
+        varies = rows["correlation"].notna()
+        if varies.any() and not varies.all():
+            same = joined(rows.loc[~varies, "parameter"])
+            rows, caption = rows[varies], f"{caption} Not drawn, as everyone is alike: {same}."
         scatters.append(Plot(f"recovery-{model}", plots.recovery_figure(examples, rows), caption))
         if len(own := _rows(tables["trade_offs"], design=best, model=model)):
             caption = (
@@ -52,9 +56,9 @@ def _recovery(tables: Tables) -> list[Section]:
             pairs.append(Plot(f"trade-offs-{model}", plots.trade_off_figure(own), caption))
     accuracy = Table(
         _varying(recovery.drop(columns=["bias_se", *_COUNTS])),
-        "On the natural scale. Bias is the estimate less the truth. Coverage is that of subjects' "
-        "95% intervals, and group_coverage that of the typical subject's. An se is a Monte Carlo "
-        "standard error.",
+        "Every parameter, on its natural scale. Bias is the estimate less the truth. Coverage is "
+        "that of subjects' 95% intervals, and group_coverage that of the typical subject's. An se "
+        "is a Monte Carlo standard error.",
     )
     designs = Table(
         ranking,
@@ -87,7 +91,7 @@ def _power(tables: Tables, target: float) -> list[Section]:
             "from a curve through all the sizes tried, and has a 95% interval.",
         ),
         Table(
-            power.loc[:, "design":],
+            power.loc[:, "design":].drop(columns=_COUNTS),
             "true_effect and mean_estimate are the formula's term, on the link scale. wrong_sign "
             "counts the studies that found an effect in the wrong direction.",
         ),

@@ -50,7 +50,10 @@ def recovery_answer(
             f"{row.parameter} {_number(row.correlation)} ({row.coverage:.0%})"
             for row in rows.itertuples()
         )
-        lines.append(f"{model}, correlation with the truth (and coverage): {', '.join(each)}.")
+        lines.append(
+            f"Under {model}, each parameter's correlation with the truth (and how often its 95% "
+            f"intervals hold it): {', '.join(each)}."
+        )
     return lines
 
 
@@ -62,8 +65,11 @@ def recovery_doubts(
     recovery, trade_offs = (table[table["design"] == best] for table in (recovery, trade_offs))
 
     def named(rows: pd.DataFrame, names: pd.Series) -> str:
-        names = names + " of " + rows["model"] if recovery["model"].nunique() > 1 else names
-        return listing(names) + (f", on {best}" if len(ranking) > 1 else "")
+        several = recovery["model"].nunique() > 1
+        return "; ".join(
+            listing(own) + f" in {model}" * several
+            for model, own in names.groupby(rows["model"], sort=False)
+        ) + f" (on {best})" * (len(ranking) > 1)
 
     doubts = []
     if len(poor := recovery[recovery["correlation"] < _POOR_RECOVERY]):
