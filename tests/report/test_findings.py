@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import conation
-from conation.plots.fit import estimates
+from conation.plots.fit import checks, estimates
 from conation.report import findings
 from conation.report.methods import methods
 from conation.report.trajectories import trajectories
@@ -130,3 +130,12 @@ def test_a_slope_within_subjects_is_drawn_and_says_where_the_typical_value_holds
 def test_the_methods_own_up_to_responses_that_were_set_aside(satiety):
     run = satiety.run | {"set_aside": {"s2": "always 1"}}
     assert "set aside: s2 (always 1)" in methods(satiety.tables, run)[0]
+
+
+def test_checks_of_the_mean_share_a_scale_that_holds_them_all(satiety):
+    own = satiety.checks[satiety.checks["model"] == "salience"]
+    *means, scatter = checks(own, chooses=False).axes
+    ((left, right),) = {axes.get_xlim() for axes in means}
+    observed = own.loc[own["kind"] == "one step ahead", "observed"]
+    assert left < observed.min() < observed.max() < right
+    assert scatter.get_xlim()[0] == 0

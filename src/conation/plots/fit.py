@@ -71,11 +71,17 @@ def checks(table: pd.DataFrame, chooses: bool) -> Figure:
     patterns = table.groupby("pattern", sort=False)
     sizes = [rows["level"].nunique() + 0.5 for _, rows in patterns]
     figure = new_figure(height=0.8 + 0.2 * sum(sizes) + 0.5 * len(sizes))
-    # On one scale, or a gap too small to matter would fill its panel.
-    grid = figure.subplots(len(sizes), sharex=True, height_ratios=sizes, squeeze=False)[:, 0]
+    grid = figure.subplots(len(sizes), height_ratios=sizes, squeeze=False)[:, 0]
     for axes, (name, rows) in zip(grid, patterns, strict=True):
         _pattern(axes, rows)
         axes.set_title(wrapped(name, 60))
+        # Left to its own scale, a gap too small to matter would fill a panel. Only the scatter,
+        # which is no mean response, lacks a prediction one step ahead.
+        if rows["kind"].nunique() < len(_KINDS):
+            axes.set_xlim(0, 1.1 * axes.get_xlim()[1])
+        elif axes is not grid[0]:
+            axes.sharex(grid[0])
+            axes.autoscale(axis="x")
     grid[-1].set_xlabel("Share of choices" if chooses else "Mean, in units of the response")
     handles = {"observed": Line2D([], [], color=INK, marker="|", ms=11, mew=2, ls="")}
     for kind, (colour, marker, _) in _KINDS.items():
@@ -98,7 +104,6 @@ def _pattern(axes: Axes, rows: pd.DataFrame) -> None:
     axes.set_yticks(range(len(levels)), labels)
     axes.set_ylim(len(levels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
-    axes.tick_params(axis="x", labelbottom=True)
     axes.grid(axis="x", color=FAINT)
 
 
