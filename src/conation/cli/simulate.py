@@ -10,7 +10,7 @@ from conation.cli.showing import show_destination
 
 Subjects = Annotated[
     int | None,
-    typer.Option(metavar="N", min=1, help="How many in all, shared among groups (default 30)."),
+    typer.Option(metavar="N", min=1, help="For each model, over all groups (default 30)."),
 ]
 
 

@@ -100,11 +100,11 @@ def figure_6(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _draw_test(axes: Axes, rows: pd.DataFrame, title: str, success: str = "escape") -> None:
+def _draw_test(axes: Axes, rows: pd.DataFrame, title: str) -> None:
     """Each group's course through a test, with chance dotted."""
     axes.axhline(0.25, color=GREY, lw=0.8, ls=":")
     lines(axes, rows, "choice", "success", "group")
-    axes.set(title=title, xlabel="Test choice", ylabel=f"Rate of {success}", ylim=(0, 1))
+    axes.set(title=title, xlabel="Test choice", ylabel="Rate of escape", ylim=(0, 1))
     axes.set_xticks(rows["choice"].unique())
 
 
