@@ -68,6 +68,14 @@ def test_workbook_with_notes_and_a_title(tmp_path):
         read_table(tmp_path / "t.xlsx", ["subject"])
 
 
+def test_thousands_typed_as_text_in_a_workbook_are_not_taken_for_decimals(tmp_path):
+    pd.DataFrame({"reward": ["53.501"], "time": ["0,5"]}).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(InputError, match="decimal or thousands"):
+        read_table(tmp_path / "t.xlsx").numbers("reward")
+    pd.DataFrame({"reward": [53.501], "time": [0.5]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert read_table(tmp_path / "t.xlsx").numbers("reward")[0] == 53.501
+
+
 def test_frames_and_parquet(tmp_path):
     frame = pd.DataFrame(
         {"subject": ["007", "7", "Zoë"], "cue": ["NA", "None", "tone"], "reward": [1.5, None, -2]}

@@ -31,7 +31,7 @@ def covariate(trials: Trials, name: str) -> np.ndarray | pd.Categorical:
     table = Table(trials.frame, trials.source, lines, trials.frame.attrs.get("delimiter", ""))
     header = table.require(name)
     if source := trials.frame.attrs.get("joined", {}).get(header):
-        table = _Joined(table.frame, source, lines)
+        table = _Joined(table.frame, source, lines, ",")  # Joining left only decimal points.
     if header != "subject" and table.is_numeric(header):
         return table.numbers(header)[trials.order]
     labels = Roles(table, {header: (header,)}).labels(header)

@@ -124,7 +124,7 @@ class Table:
         text = cells.trimmed(column)
         try:
             values = _cast(pc.if_else(pc.equal(text, ""), None, text))
-            if self.delimiter in ("", ","):
+            if self.delimiter == ",":
                 return values
         except pa.ArrowInvalid:
             text, wrong = cells.spelled_numbers(text)
