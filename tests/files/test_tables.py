@@ -76,6 +76,15 @@ def test_thousands_typed_as_text_in_a_workbook_are_not_taken_for_decimals(tmp_pa
     assert read_table(tmp_path / "t.xlsx").numbers("reward")[0] == 53.501
 
 
+def test_an_error_in_a_workbook_is_not_an_empty_cell(tmp_path):
+    pd.DataFrame({"subject": [1, 2], "reward": ["#N/A", "#DIV/0!"]}).to_excel(
+        tmp_path / "t.xlsx", index=False
+    )
+    assert openpyxl.load_workbook(tmp_path / "t.xlsx").active["B3"].data_type == "e"
+    with pytest.raises(InputError, match="line 3: reward is '#DIV/0!'"):
+        read_table(tmp_path / "t.xlsx").numbers("reward")
+
+
 def test_frames_and_parquet(tmp_path):
     frame = pd.DataFrame(
         {"subject": ["007", "7", "Zoë"], "cue": ["NA", "None", "tone"], "reward": [1.5, None, -2]}

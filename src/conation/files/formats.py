@@ -103,7 +103,7 @@ def _workbook(data: bytes, name: str, expect: Collection[str]) -> Sheet:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         cells = {
             title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
-                skip_empty_area=False
+                skip_empty_area=False, preserve_errors=True
             )
             for title in book.sheet_names
         }
@@ -130,7 +130,12 @@ def _workbook(data: bytes, name: str, expect: Collection[str]) -> Sheet:
 
 
 def _cell_text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    """An error, such as #DIV/0!, holds its text in `value`."""
+    return (
+        str(cell).removesuffix(".0")
+        if isinstance(cell, float)
+        else str(getattr(cell, "value", cell))
+    )
 
 
 def decoded(data: bytes, name: str) -> str:
