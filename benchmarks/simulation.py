@@ -135,21 +135,28 @@ def time_plain(subjects):
 
 def time_ours(design, subjects):
     from conation.api.simulate import simulators_for
-    from conation.core.loop import Setting, foresee
-    from conation.core.record import pack_record
+    from conation.core.loop import Setting
+    from conation.core.respond import respond
     from conation.tasks import load_design
 
-    whole = best_time(lambda: conation.simulate(design, "salience", subjects), 4)[0]
+    whole = best_time(lambda: conation.simulate(design, "salience", subjects), 10)[0]
     memory, rng = peak_megabytes(), np.random.default_rng(0)
     (simulator,) = simulators_for(load_design(design), "salience", subjects, None, {}, rng)
-    record = pack_record(simulator.model, simulator.trials, simulator.lanes)
-    setting = Setting(simulator.draw(rng), {})
+    given = simulator.model, Setting(simulator.draw(rng), {}), simulator.trials, simulator.lanes
+    return whole, best_time(lambda: respond(*given, rng), 10)[0], memory
 
-    def model_part():
-        signals, distribution = foresee(simulator.model, setting, record)
-        return signals, distribution.sample(rng)
 
-    return whole, best_time(model_part, 10)[0], memory
+def time_floor(subjects):
+    """What NumPy takes with no model at all: shuffle, draw the noise, and fill float columns."""
+    rng, rows = np.random.default_rng(0), subjects * 200
+    blocks = np.tile(np.arange(len(TRAINING)), (rows // len(TRAINING), 1))
+
+    def bare():
+        rng.permuted(blocks, axis=1, out=blocks)
+        filled = ["reward", *SIGNALS, *draw_person()]
+        return rng.standard_normal(rows), [np.full(rows, 1.0) for _ in filled]
+
+    return best_time(bare, 10)[0]
 
 
 def main():
@@ -169,7 +176,10 @@ def main():
     for name, our_time, their_time in zip(names, ours, plain, strict=True):
         scaled = their_time * subjects / timed
         row(name, f"{our_time:.3f} s", f"{scaled:.2f} s", f"{scaled / our_time:.1f}×")
+    floor = in_fresh_process(time_floor, subjects)
     print(
+        f"\nWith no model, one core takes {floor:.3f} s to shuffle the trials, draw the noise and "
+        "fill the table's numbers."
         f"\nPeak memory of the process: conation {our_memory:,.0f} MB; "
         f"the loop {plain_memory:,.0f} MB for its {timed:,} subjects."
     )

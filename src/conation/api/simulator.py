@@ -1,6 +1,7 @@
 """A model placed in a schedule: the machinery of `conation.simulate`, and of planning a study."""
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,12 +11,12 @@ from conation.api.signals import SIMULATED, constant_label, signal_columns
 from conation.core.distributions import MOST_COUNT, draw_index
 from conation.core.errors import InputError
 from conation.core.lanes import lay_out
-from conation.core.loop import Setting, foresee
+from conation.core.loop import Setting
 from conation.core.model import Model
 from conation.core.numerics import quiet_numpy
 from conation.core.parameters import Parameter, by_parameter
 from conation.core.play import play
-from conation.core.record import pack_record
+from conation.core.respond import respond
 from conation.core.schedule import Schedule, Truth, World
 from conation.files.outcomes import parsed_menu
 from conation.files.trial_table import read_trials
@@ -82,31 +83,34 @@ class Simulator:
         """
         steady = {name: value for name, value in values.items() if name not in by_row}
         setting = Setting(steady, {name: self.lanes.pack(value) for name, value in by_row.items()})
-        behaviour, signals = (
-            self._choose(setting, rng) if self.model.chooses else self._respond(setting, rng)
-        )
-        rows, counts = len(self.trials), np.bincount(self.trials.subject)
-        truth = {
+        behave, rows = self._choose if self.model.chooses else self._respond, len(self.trials)
+        # In a large study these columns take as long as the model, so they get a core of their own.
+        with ThreadPoolExecutor(1) as aside:
+            truth = aside.submit(self._true_columns, values, by_row)
+            behaviour, signals = behave(setting, rng)
+        labels = {"model": constant_label(self.model.name, rows), SIMULATED: np.ones(rows, bool)}
+        added = behaviour | labels | signal_columns(signals, self.trials.layout.actions)
+        return pd.DataFrame({**self.schedule.table, **added, **truth.result()}, copy=False)
+
+    def _true_columns(
+        self, values: Mapping[str, np.ndarray], by_row: Mapping[str, np.ndarray]
+    ) -> dict[str, np.ndarray]:
+        counts = self.lanes.even or np.bincount(self.trials.subject)
+        return {
             TRUE + p.name: by_row[p.name] if p.name in by_row else values[p.name].repeat(counts)
             for p in self.parameters
             if not p.inert
         }
-        labels = {"model": constant_label(self.model.name, rows), SIMULATED: np.ones(rows, bool)}
-        added = behaviour | labels | signal_columns(signals, self.trials.layout.actions) | truth
-        return pd.DataFrame({**self.schedule.table, **added}, copy=False)
 
     def _respond(self, setting: Setting, rng: np.random.Generator) -> tuple[dict, dict]:
-        cells, distribution = foresee(
-            self.model, setting, pack_record(self.model, self.trials, self.lanes)
-        )
-        if (distribution.mean > MOST_COUNT).any():
+        response, signals = respond(self.model, setting, self.trials, self.lanes, rng)
+        largest = signals["expected_response"].max()
+        if largest > MOST_COUNT:
             raise InputError(
-                f"{self.model.name} expects responses of {np.nanmax(distribution.mean):.3g}, "
+                f"{self.model.name} expects responses of {largest:.3g}, "
                 "which is too large to simulate. Lower the gain, or the outcomes' worths."
             )
-        cells |= {"expected_response": distribution.mean, "response": distribution.sample(rng)}
-        signals = {name: self.lanes.unpack(signal) for name, signal in cells.items()}
-        return {"response": signals.pop("response")}, signals
+        return {"response": response}, signals
 
     def _choose(self, setting: Setting, rng: np.random.Generator) -> tuple[dict, dict]:
         world, trials, layout = self.schedule.world, self.trials, self.trials.layout

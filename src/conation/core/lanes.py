@@ -20,26 +20,46 @@ class Lanes:
     Attributes:
         row: (steps, lanes), the row in each cell. Padding repeats row 0, so it holds valid values.
         filled: (steps, lanes), false on padding.
-        cell: (rows,), each row's flat index into the cells.
         starts: (rows,), true where a row follows another stretch, or another environment.
+        even: The rows in each lane, if each subject is one stretch and all are equally long;
+            otherwise 0. Packing is then a transposition, several times quicker than a gather.
     """
 
     subjects: int
     row: np.ndarray
     filled: np.ndarray
-    cell: np.ndarray
     starts: np.ndarray
+    even: int
 
     def pack(self, values: np.ndarray) -> np.ndarray:
         """(rows,) to (steps, lanes); or to (steps, 1), which broadcasts, if all rows agree."""
         if values.strides == (0,):
             return np.full((len(self.row), 1), values[0])
-        return values.take(self.row)
+        if not self.even:
+            return values.take(self.row)
+        cells = np.empty(self.row.shape, values.dtype)
+        cells[: self.even], cells[self.even :] = values.reshape(-1, self.even).T, values[0]
+        return cells
 
     def unpack(self, cells: np.ndarray) -> np.ndarray:
         """(steps, ..., lanes) to (rows, ...)."""
-        cells = np.moveaxis(cells, -1, 1)
-        return cells.reshape(self.row.size, *cells.shape[2:]).take(self.cell, axis=0)
+        column = self.column_for(cells)
+        self.put(column, cells, 0)
+        return column
+
+    def column_for(self, cells: np.ndarray) -> np.ndarray:
+        """An empty (rows, ...) array to `put` such cells in."""
+        return np.empty((len(self.starts), *cells.shape[1:-1]), cells.dtype)
+
+    def put(self, column: np.ndarray, cells: np.ndarray, first: int) -> None:
+        """Copy the cells of some lanes, from the `first` on, to their rows of `column`."""
+        lanes, cells = slice(first, first + cells.shape[-1]), np.moveaxis(cells, -1, 0)
+        if self.even:
+            by_lane = column.reshape(self.subjects, self.even, *column.shape[1:])
+            by_lane[lanes] = cells[:, : self.even]
+        else:
+            filled = self.filled.T[lanes]
+            column[self.row.T[lanes][filled]] = cells[filled]
 
 
 def rooms(trials: Trials) -> np.ndarray:
@@ -72,15 +92,18 @@ def lay_out(trials: Trials, scope: str) -> Lanes:
             f"make {steps * width:,} rows; the limit is {MOST_CELLS:,}. Use fewer subjects, or "
             "leave out those with far more trials than the rest."
         )
-    cell = np.repeat((offset - first) * width + stream * subjects + owner, length)
-    cell += np.arange(0, count * width, width)
-    if order is not None:
-        cell[order] = cell.copy()
     starts[heads[offset == 0]] = False
     row, filled = np.zeros((steps, width), np.intp), np.zeros((steps, width), bool)
-    row.ravel()[cell] = np.arange(count)
+    if len(first) == subjects and length.min() == length.max():
+        even = int(length[0])
+        np.add(np.arange(even)[:, None], first, out=row[:even])
+        filled[:even] = True
+        return Lanes(subjects, row, filled, starts, even)
+    cell = np.repeat((offset - first) * width + stream * subjects + owner, length)
+    cell += np.arange(0, count * width, width)
+    row.ravel()[cell] = np.arange(count) if order is None else order
     filled.ravel()[cell] = True
-    return Lanes(subjects, row, filled, cell, starts)
+    return Lanes(subjects, row, filled, starts, 0)
 
 
 def _fill_streams(owner: np.ndarray, length: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:

@@ -45,7 +45,7 @@ def as_labels(column: pd.Series) -> pd.Categorical:
     # macOS and Windows encode one accented letter differently.
     names = np.array([unicodedata.normalize("NFC", name) for name in typed], dtype=object)
     used = np.zeros(len(names), dtype=bool)
-    used[codes[run_starts(codes)].astype(np.intp)] = True
+    used[pc.unique(codes).to_numpy()] = True
     mapping = np.zeros(len(names), dtype=np.int32)
     mapping[used], kept = pd.factorize(names[used])
     return _categorical(codes, mapping, kept, unchanged=not used[-1] and len(kept) == len(values))
@@ -60,7 +60,7 @@ def renamed(labels: pd.Categorical, names: Sequence[str]) -> pd.Categorical:
 def _categorical(
     codes: np.ndarray, mapping: np.ndarray, names: np.ndarray, unchanged: bool
 ) -> pd.Categorical:
-    codes = codes if unchanged else mapping.take(codes)
+    codes = codes if unchanged else mapping.astype(np.min_scalar_type(-len(mapping)))[codes]
     return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"), validate=False)
 
 

@@ -5,9 +5,9 @@ from dataclasses import fields, replace
 import numpy as np
 
 from conation.core.lanes import lay_out
-from conation.core.loop import foresee, replay
+from conation.core.loop import replay
 from conation.core.play import play
-from conation.core.record import pack_record
+from conation.core.respond import respond
 from conation.core.trials import Trials
 from conation.inference.draws import Draws
 from conation.inference.likelihood import Likelihood
@@ -39,8 +39,7 @@ def run_freely(likelihood: Likelihood, draws: Draws, rng: np.random.Generator) -
         np.hstack(list(thetas)), likelihood.population.fixed, likelihood.pack_slopes(lanes)
     )
     if not model.chooses:
-        _, distribution = foresee(model, setting, pack_record(model, copies, lanes))
-        drawn = lanes.unpack(distribution.sample(rng))
+        drawn, _ = respond(model, setting, copies, lanes, rng)
         return replace(copies, response=np.where(model.scored(copies), drawn, np.nan))
     unveiled = np.broadcast_to(0, len(copies))
     played = play(

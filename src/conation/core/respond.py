@@ -1,0 +1,56 @@
+"""Simulate measured responses. They teach nothing, so they can be drawn after the loop has run."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import numpy as np
+
+from conation.core.lanes import Lanes
+from conation.core.loop import Setting, foresee
+from conation.core.model import Model, Signals
+from conation.core.record import pack_record
+from conation.core.trials import Trials
+
+_CELLS_AT_ONCE = 2**17
+"""A block of this size stays in the processor's cache, and the next one reuses its memory."""
+
+_DRAWN = ""
+"""The responses travel among the signals, under a name that no signal has."""
+
+
+def respond(
+    model: Model, setting: Setting, trials: Trials, lanes: Lanes, rng: np.random.Generator
+) -> tuple[np.ndarray, Signals]:
+    """A response for each row, and the signals behind it, in time order."""
+    record, (steps, total) = pack_record(model, trials, lanes), lanes.row.shape
+    steady = {
+        name: np.tile(value, total // np.size(value)) for name, value in setting.steady.items()
+    }
+    by_lane = setting._replace(steady=steady), record._replace(tables=None)
+    width = min(total, max(64, _CELLS_AT_ONCE // steps))
+    signals: Signals = {}
+
+    @np.errstate(all="ignore")
+    def run(start: int, rng: np.random.Generator) -> None:
+        # The last block reaches back to be as wide as the rest, and so shares their compiled code.
+        first = min(start, total - width)
+
+        def block(cells: Any) -> Any:
+            return cells if cells.shape[-1] == 1 else cells[..., first : first + width]
+
+        own, part = jax.tree.map(block, by_lane)
+        cells, distribution = foresee(model, own, part._replace(tables=record.tables))
+        cells |= {"expected_response": distribution.mean, _DRAWN: distribution.sample(rng)}
+        for name, values in cells.items():
+            if name not in signals:
+                signals[name] = lanes.column_for(values)
+            lanes.put(signals[name], values[..., start - first :], start)
+
+    # The first block compiles, and makes the columns. Each has its own random numbers.
+    run(0, rng)
+    later = range(width, total, width)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(run, later, rng.spawn(len(later))))
+    return signals.pop(_DRAWN), signals
