@@ -73,7 +73,7 @@ def test_every_figure_is_drawn():
     differences, paper = reproduction_page([], claims, tables).sections
     figures = {plot.name: plot.figure for plot in paper.parts[:-1]}
     assert {f"huys2009-figure_{number}" for number in range(1, 9)} <= set(figures)
-    panels = [axes.get_title("left")[:1] for axes in figures["huys2009-figure_8"].axes]
+    panels = [axes.get_title("left")[1:2] for axes in figures["huys2009-figure_8"].axes]
     assert "".join(panels) == "ABCDEFGH"
     assert b"Full Bayes" in to_svg(figures["huys2009-updating"])
     assert any("spectator" in text for text in differences.parts)
