@@ -44,3 +44,13 @@ def test_people_are_predicted_to_press_most_for_the_rewarded_cue(external):
     pressing = tested.groupby("condition")["expected_response"].mean()
     assert pressing["CSplus"] > max(pressing["CSminus"], pressing["Baseline"]) + 2
     assert pressing.tolist() == pytest.approx([7.60, 7.54, 12.06], abs=0.6)
+
+
+def test_counts_are_checked_as_rates():
+    table = conation.simulate("transfer", "salience", 8)
+    checks = conation.fit(table, "salience", method="laplace").checks
+    found = checks.query("pattern == 'response by cue' and kind == 'one step ahead'")
+    rates = table.assign(rate=table["response"] / table["duration"]).dropna(subset="cue")
+    by_subject = rates.groupby(["cue", "state", "subject"], observed=True)["rate"].mean()
+    for (cue, state), rate in by_subject.groupby(["cue", "state"], observed=True).mean().items():
+        assert found.set_index("level")["observed"][f"{cue}, {state}"] == pytest.approx(rate)

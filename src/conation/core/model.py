@@ -165,6 +165,10 @@ class Response(Part):
         """The subjects whose responses a fit must set aside, each with the reason."""
         return {}
 
+    def exposure(self, trials: Trials) -> np.ndarray | float:
+        """What each response must be divided by before rows are compared: a count's duration."""
+        return 1.0
+
     def distribution(self, values: Values, signals: Signals, situation: Situation) -> Any:
         """One of `conation.core.distributions`."""
         raise NotImplementedError

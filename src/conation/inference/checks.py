@@ -4,7 +4,8 @@
 lives with its own choices, which exposes a model that merely follows the subject's lead.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,8 @@ def check(
     """One row for each kind of prediction, pattern and level: the mean over subjects, observed and
     predicted, and the range of observed values that the prediction would have accounted for."""
     subjects, scored = len(trials.subjects), model.scored(trials)
-    measure = _choices if model.chooses else _responses
+    exposure = model.response.exposure
+    measure = _choices if model.chooses else partial(_responses, exposure)
     rows = []
     for (pattern, seen, expected), (own, simulated, _) in zip(
         measure(trials, trials, signals), measure(free, trials, signals), strict=True
@@ -70,7 +72,9 @@ def check(
     margin = stdtrit(freedom, 0.975) * table["se"]
     surely = gap > stdtrit(freedom, 1 - _FALSE_ALARMS / 2 / len(table)) * table["se"]
     least = (
-        table["kind"].map(_LEAST_SHARE) if model.chooses else _LEAST_SD * np.nanstd(trials.response)
+        table["kind"].map(_LEAST_SHARE)
+        if model.chooses
+        else _LEAST_SD * np.nanstd(trials.response / exposure(trials))
     )
     table = table.assign(
         lower=table["predicted"] - margin,
@@ -96,13 +100,17 @@ def _choices(
 
 
 def _responses(
-    table: Trials, real: Trials, signals: dict[str, np.ndarray]
+    exposure: Callable[[Trials], np.ndarray | float],
+    table: Trials,
+    real: Trials,
+    signals: dict[str, np.ndarray],
 ) -> Iterator[tuple[Pattern, np.ndarray, np.ndarray | None]]:
-    expected = np.resize(signals["expected_response"], len(table))
+    expected = np.resize(signals["expected_response"], len(table)) / exposure(table)
+    seen = table.response / exposure(table)
     for pattern in response_patterns(table):
-        yield pattern, table.response, expected
+        yield pattern, seen, expected
     scatter = Pattern("scatter around the prediction", ("all trials",), np.zeros(len(table), int))
-    yield scatter, abs(table.response - expected), None
+    yield scatter, abs(seen - expected), None
 
 
 def _by_subject(

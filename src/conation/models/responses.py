@@ -160,6 +160,9 @@ class Vigour(Response):
             trials.subjects[s]: f"every response is {seen['min'][s]:g}" for s in seen.index[flat]
         }
 
+    def exposure(self, trials: Trials) -> np.ndarray | float:
+        return trials.duration if self.kind == "count" else 1.0
+
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
         if self.kind != "count":
             return {}

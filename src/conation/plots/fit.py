@@ -82,7 +82,7 @@ def checks(table: pd.DataFrame, chooses: bool) -> Figure:
         elif axes is not grid[0]:
             axes.sharex(grid[0])
             axes.autoscale(axis="x")
-    grid[-1].set_xlabel("Share of choices" if chooses else "Mean, in units of the response")
+    grid[-1].set_xlabel("Share of choices" if chooses else "Mean response (for counts, the rate)")
     handles = {"observed": Line2D([], [], color=INK, marker="|", ms=11, mew=2, ls="")}
     for kind, (colour, marker, _) in _KINDS.items():
         handles[kind] = Line2D([], [], color=colour, marker=marker)
