@@ -1,9 +1,22 @@
+import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
-from inference.gaussian import GAUSSIAN, ROWS, Exact, Levels, Noisy, study
+from inference.gaussian import (
+    GAUSSIAN,
+    LOCATION,
+    ROWS,
+    SPREAD,
+    SUBJECTS,
+    Exact,
+    Levels,
+    Noisy,
+    study,
+)
+from scipy.stats import norm
 
 import conation
-from conation import ConvergenceWarning, Model
+from conation import ConvergenceWarning, Model, Normal
 
 CASES = {"varied": (0.7, 24), "alike": (0.0, 24), "few": (0.7, 5)}
 
@@ -88,3 +101,36 @@ def test_a_well_measured_parameter_is_not_flagged():
     found = conation.fit(study(), GAUSSIAN, method="laplace").identifiability.iloc[0]
     assert (found["at_prior"], found["trades_off"], found["partner"]) == (False, False, "")
     assert found["subjects_learned"] == pytest.approx(0.49 / (0.49 + 1 / ROWS), abs=0.15)
+
+
+class Saturating(Noisy):
+    def distribution(self, values, signals, situation):
+        return Normal(2 * jnp.tanh(signals["sum"]), 1.0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_quick_method_follows_a_likelihood_that_levels_off(seed):
+    """Gaussian sites alone make these intervals about half as wide as they should be."""
+    rows, rng = study(seed), np.random.default_rng(seed)
+    level = rng.normal(1.0, 1.0, SUBJECTS).repeat(ROWS)
+    rows["response"] = 2 * np.tanh(level) + rng.standard_normal(len(rows))
+    fit = conation.fit(rows, Model("saturating", Levels(), Saturating()), method="laplace")
+
+    theta, location = np.linspace(-25, 25, 2001), np.linspace(-2, 7, 91)[:, None]
+    spread, average = np.linspace(0.03, 6, 100), rows.groupby("subject")["response"].mean()
+    likelihood = norm.pdf(average.to_numpy(), 2 * np.tanh(theta)[:, None], ROWS**-0.5)
+    population = norm.pdf(theta, location[..., None], spread[:, None])
+    each = population @ likelihood
+    joint = each.prod(axis=-1) * norm.pdf(location, LOCATION.centre, LOCATION.scale)
+    joint *= norm.pdf(spread, 0, SPREAD.scale) / (joint * norm.pdf(spread, 0, SPREAD.scale)).sum()
+    first, second = (
+        np.hstack(
+            [(joint * grid**power).sum() for grid in (location, spread)]
+            + [np.einsum("ls,lsn->n", joint, (population * theta**power) @ likelihood / each)]
+        )
+        for power in (1, 2)
+    )
+    found, sd = pd.concat([fit.group, fit.subjects]), np.sqrt(second - first**2)
+    assert fit.converged
+    assert (abs(found["mean"] - first) < 0.25 * sd).all()
+    np.testing.assert_allclose(found["sd"], sd, rtol=0.2)

@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 import numpy as np
 
 from conation.core.distributions import draw_index
-from conation.inference.importance import weigh
+from conation.inference.importance import Sample
 from conation.inference.laplace import effort
 from conation.inference.likelihood import Likelihood
 from conation.inference.mixture import Mixture
@@ -51,6 +51,7 @@ class Chains:
         if self.mixture:
             self._chains = [self._jumped(chain, rng) for chain in self._chains]
         self._compiled = False
+        self.turn = np.float64(0)
 
     def run(self, pool: Executor, target: float) -> Block:
         """`BLOCK` draws of every chain, each array shaped (chains, draws, ...)."""
@@ -65,7 +66,9 @@ class Chains:
         chain, rng, parts = self._chains[index], self._generators[index], []
         shared = self.likelihood.data, self.geometry
         for _ in range(BLOCK // self._kernel.draws):
-            chain, part = advance(self._kernel, *shared, chain, _seed(rng), np.float64(target))
+            chain, part = advance(
+                self._kernel, *shared, chain, _seed(rng), np.float64(target), self.turn
+            )
             parts.append(part)
             chain = self._jumped(chain, rng) if self.mixture else chain
         self._chains[index] = chain
@@ -79,7 +82,8 @@ class Chains:
         vector, theta, _ = self.geometry.unwhitened(position)
         fresh = self.mixture.draw(_CANDIDATES * effort(self.likelihood) - 1, rng, balanced=False)
         points = np.hstack([theta[:, None], fresh])
-        sample = weigh(self.likelihood, self.mixture, points)
+        values, proposed = self.likelihood.values(points), self.mixture.log_density(points)
+        sample = Sample(points, values, None, proposed)
         position = regroup(_WALK, self.geometry, sample, position[: len(vector)], _seed(rng))
         vector = self.geometry.population(position)[0]
         weights = normalised(sample.log_weights(self.geometry.group, vector))

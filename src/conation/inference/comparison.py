@@ -9,7 +9,7 @@ from scipy.special import digamma, gammainc, gammaincinv, gammaln
 
 from conation.inference.importance import Sample
 from conation.inference.marginal import Marginal
-from conation.inference.weights import log_mean_exp, normalised, pareto_k
+from conation.inference.weights import effective, log_mean_exp, normalised, pareto_k
 
 UNRELIABLE_K = 0.7
 _GROUP_DRAWS = 400
@@ -26,7 +26,7 @@ def subject_evidence(
     """
     log_weights = sample.log_weights(marginal.group, vector)
     evidence = log_mean_exp(log_weights)
-    variance = (normalised(log_weights) ** 2).sum(axis=0) - 1 / len(log_weights)
+    variance = 1 / effective(log_weights) - 1 / len(log_weights)
     spaced = vectors[:: max(1, len(vectors) // _GROUP_DRAWS)]
     changes = np.concatenate(
         [marginal.given(batch).log_marginal for batch in marginal.batches(spaced)]

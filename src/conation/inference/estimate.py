@@ -12,9 +12,10 @@ from conation.core.progress import Update, silent
 from conation.core.trials import Trials
 from conation.inference.comparison import subject_evidence
 from conation.inference.draws import Draws, summarise_group, summarise_subjects
-from conation.inference.laplace import approximate, draw_approximately, refine
+from conation.inference.laplace import approximate, refine
 from conation.inference.likelihood import Likelihood
 from conation.inference.population import Population
+from conation.inference.quick import draw_approximately
 
 METHODS = ("nuts", "laplace")
 _EVIDENCE_DRAWS = 512
@@ -54,7 +55,8 @@ def estimate(
     found = approximate(likelihood, rng)
     vector, entries = found.mode, len(found.mode)
     if method == "laplace":
-        draws, converged = draw_approximately(found, rng), found.settled
+        draws, counting = draw_approximately(likelihood, found, rng)
+        converged = found.settled and counting
         diagnosis = np.full((2, entries + draws.theta[0, 0].size), np.nan)
         sampler: dict[str, Any] = {"draws": draws.group.shape[1]}
     else:

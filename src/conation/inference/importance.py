@@ -1,5 +1,6 @@
 """Importance sampling of each subject's posterior, for better sites and for the evidence."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,14 @@ from conation.inference.weights import log_mean_exp, tempered
 
 
 class Sample(NamedTuple):
-    """Points for each subject, shaped (coordinates, draws, subjects) or (draws, subjects)."""
+    """Points for each subject, shaped (coordinates, draws, subjects) or (draws, subjects).
+
+    Only `match_moments` needs the `gradient`.
+    """
 
     theta: np.ndarray
     log_likelihood: np.ndarray
-    gradient: np.ndarray
+    gradient: Array
     log_proposal: np.ndarray
 
     def log_weights(self, group: Group, vector: Array) -> Array:
@@ -31,7 +35,6 @@ class Sample(NamedTuple):
 
 
 def weigh(likelihood: Likelihood, proposal: Mixture, theta: np.ndarray) -> Sample:
-    parts = proposal.log_parts(theta)
     values, gradients = likelihood(theta)
     impossible = np.isneginf(values).all(axis=0)
     if impossible.any():
@@ -40,7 +43,16 @@ def weigh(likelihood: Likelihood, proposal: Mixture, theta: np.ndarray) -> Sampl
             f"{likelihood.trials.subjects[impossible.argmax()]} no probability at any value tried. "
             "Check the values given with --set, and that the model's signals stay finite."
         )
-    return Sample(theta, values, gradients, log_mean_exp(parts) + np.log(len(parts)))
+    return Sample(theta, values, gradients, proposal.log_density(theta))
+
+
+def pooled(samples: Sequence[Sample], proposals: Sequence[Mixture]) -> Sample:
+    """Samples of one size as if each point had come from any of their proposals."""
+    theta, values, gradients, _ = (
+        np.concatenate(parts, -2) for parts in zip(*samples, strict=True)
+    )
+    densities = np.stack([proposal.log_density(theta) for proposal in proposals])
+    return Sample(theta, values, gradients, log_mean_exp(densities))
 
 
 def match_moments(sample: Sample, marginal: Marginal, vector: np.ndarray) -> Marginal:

@@ -1,4 +1,4 @@
-"""The quick method, and NUTS's starting point: Gaussian sites and the group's mode.
+"""Where both methods start: Gaussian sites and the group's mode.
 
 Newton's method finds each subject's mode and curvature. Alone, that slides along ridges such as
 the one between learning rate and sensitivity, so importance sampling then corrects the sites.
@@ -10,15 +10,13 @@ from itertools import product
 
 import numpy as np
 
-from conation.inference.draws import Draws
 from conation.inference.importance import Sample, match_moments, weigh
 from conation.inference.likelihood import Likelihood
 from conation.inference.marginal import Marginal
 from conation.inference.mixture import Mixture
 from conation.inference.modes import Point, newton_step
-from conation.inference.weights import log_mean_exp, normalised, tempered
+from conation.inference.weights import effective, log_mean_exp, normalised, tempered
 
-DRAWS = 1000
 _NEWTON_STEPS = 8
 _PLACES = (-2.6, -1.3, 0.0, 1.3, 2.6)
 _COMPONENTS = 12
@@ -33,11 +31,12 @@ _UNEVEN, _MOST_UNEVEN = 0.15, 0.04
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
-    """`mixture` is None while one Gaussian serves. `sample` is that of the latest round."""
+    """`mixture` is None while one Gaussian serves. The last round drew `sample` from `proposal`."""
 
     marginal: Marginal
     mode: np.ndarray
     sample: Sample
+    proposal: Mixture
     mixture: Mixture | None
     settled: bool
 
@@ -53,8 +52,8 @@ class Approximation:
 
     @property
     def rough(self) -> bool:
-        weights = normalised(self.log_weights)
-        return bool((len(weights) * (weights**2).sum(axis=0) > 1 / _UNEVEN).mean() > _MOST_UNEVEN)
+        shares = effective(self.log_weights) / len(self.sample.log_likelihood)
+        return bool((shares < _UNEVEN).mean() > _MOST_UNEVEN)
 
 
 def approximate(likelihood: Likelihood, rng: np.random.Generator) -> Approximation:
@@ -157,22 +156,7 @@ def refine(
         mixture = mixture.adapted(sample.theta, weights)
     uncertainty = np.linalg.norm(marginal.root(mode)[1], axis=1)
     settled = bool((abs(mode - vector) < _SETTLED * uncertainty).all())
-    return Approximation(marginal, mode, sample, mixture, settled)
-
-
-def draw_approximately(
-    approximation: Approximation, rng: np.random.Generator, draws: int = DRAWS
-) -> Draws:
-    marginal = approximation.marginal
-    vectors = marginal.draw(approximation.mode, draws, rng)
-    if approximation.mixture:
-        # A Gaussian would misplace these subjects, so their importance samples are resampled.
-        return Draws(vectors[None], _resampled(approximation, draws, rng)[None], {})
-    thetas = []
-    for batch in marginal.batches(vectors):
-        given = marginal.given(batch)
-        thetas.append(given.theta(given.standardised(rng.standard_normal(given.prior_mean.shape))))
-    return Draws(vectors[None], np.concatenate(thetas, axis=1).swapaxes(0, 1)[None], {})
+    return Approximation(marginal, mode, sample, proposal, mixture, settled)
 
 
 def _starts(likelihood: Likelihood) -> list[np.ndarray]:

@@ -60,6 +60,11 @@ class Structure:
 
 
 @compiled
+def _values(structure: Structure, thetas: Array, data: Data) -> Array:
+    return jax.lax.map(lambda theta: structure.log_likelihood(theta, data), thetas)
+
+
+@compiled
 def _evaluate(structure: Structure, thetas: Array, count: Array, data: Data) -> tuple[Array, Array]:
     def one(index: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
         values, back = jax.vjp(lambda theta: structure.log_likelihood(theta, data), thetas[index])
@@ -92,6 +97,11 @@ class Likelihood:
             for index, coordinate in enumerate(self.population.coordinates)
             if coordinate.rows is not None
         }
+
+    def values(self, thetas: np.ndarray) -> np.ndarray:
+        """With no gradients, in a third of the time. Compiled for each number of points."""
+        values = _values(self.structure, thetas.swapaxes(0, 1), self.data)
+        return np.where(np.isfinite(values), values, -np.inf)
 
     def __call__(self, thetas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From (coordinates, points, subjects) to values (points, subjects) and gradients.

@@ -6,10 +6,6 @@ import numpy as np
 
 from conation.inference.population import Group
 from conation.inference.sites import Conditional, Sites, covariance_of
-from conation.inference.weights import tempered
-
-_TAILS = 8.0
-"""The degrees of freedom of the proposal that draws are resampled from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +24,18 @@ class Marginal:
         subjects = (given or self.given(vector)).log_marginal.sum(axis=-1)
         tilted = (self.tilt * vector[..., self.group.coefficients :]).sum(axis=-1)
         return subjects + tilted + self.group.log_priors(vector).sum(axis=-1)
+
+    def log_densities(self, vectors: np.ndarray) -> np.ndarray:
+        """The same for any number of vectors, shaped (draws, entries)."""
+        return np.concatenate([self.log_density(batch) for batch in self.batches(vectors)])
+
+    def subjects(self, vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """One θ for each group vector: (draws, coordinates, subjects)."""
+        thetas = [
+            given.theta(given.standardised(rng.standard_normal(given.prior_mean.shape)))
+            for given in map(self.given, self.batches(vectors))
+        ]
+        return np.concatenate(thetas, axis=1).swapaxes(0, 1)
 
     def derivatives(self, vector: np.ndarray, given: Conditional) -> tuple[np.ndarray, np.ndarray]:
         """The gradient, and minus the Hessian."""
@@ -84,21 +92,6 @@ class Marginal:
                 break
             vector, height = vector + fraction * step, reached
         return vector
-
-    def draw(self, mode: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
-        """(draws, entries), by importance resampling: a small spread has a skewed posterior."""
-        z = rng.standard_normal((draws, len(mode))) / np.sqrt(
-            rng.chisquare(_TAILS, (draws, 1)) / _TAILS
-        )
-        z = np.concatenate([z, -z])
-        proposed = mode + z @ self.root(mode)[1].T
-        log_proposal = -(_TAILS + len(mode)) / 2 * np.log1p((z**2).sum(axis=1) / _TAILS)
-        heights = np.concatenate([self.log_density(part) for part in self.batches(proposed)])
-        weights = tempered(np.nan_to_num(heights - log_proposal, nan=-np.inf)[:, None], draws / 4)[
-            :, 0
-        ]
-        chosen = np.searchsorted(np.cumsum(weights), (np.arange(draws) + rng.random()) / draws)
-        return proposed[rng.permutation(chosen.clip(max=len(z) - 1))]
 
     def batches(self, vectors: np.ndarray) -> list[np.ndarray]:
         """Batches of group vectors whose conditionals fit in the processor's cache."""

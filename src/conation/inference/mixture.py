@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from conation.inference.sites import Conditional
-from conation.inference.weights import normalised
+from conation.inference.weights import log_mean_exp, normalised
 
 _WIDER = 1.1
 _FROM_POPULATION = 0.1
@@ -15,7 +15,8 @@ _LEAST_SHARE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Component 0 is the population. It bounds the importance weights, and is never adapted.
+    """Unless `stretched`, component 0 is the population. It bounds the importance weights, and is
+    never adapted.
 
     Attributes:
         shares: (components, subjects).
@@ -44,6 +45,16 @@ class Mixture:
             np.stack(means),
             np.stack(covariances),
         )
+
+    @classmethod
+    def stretched(cls, mean: np.ndarray, covariance: np.ndarray, spread: np.ndarray) -> "Mixture":
+        """Each subject's Gaussian, widened, and drawn far out along one coordinate at a time."""
+        variance = np.einsum("sdd->sd", covariance)
+        reach = np.maximum(4 * np.sqrt(variance), 3 * spread)
+        along = np.moveaxis(covariance * (reach / variance)[:, None], -1, 0)
+        covariances = 1.5 * covariance + along[..., None] * along[..., None, :]
+        shares = np.full(along.shape[:2], 1 / len(along))
+        return cls(shares, np.broadcast_to(mean, along.shape), covariances)
 
     def keeping(self, chosen: np.ndarray) -> "Mixture":
         """The population, and equal shares of each subject's `chosen` among the rest."""
@@ -74,8 +85,12 @@ class Mixture:
             np.copyto(theta, mean[..., None] + root @ z, where=(uniform >= start[:, None])[:, None])
         return np.ascontiguousarray(np.moveaxis(theta, 0, -1))
 
-    def log_parts(self, theta: np.ndarray) -> np.ndarray:
-        """Each component's share of the density, less the 2π: (components, draws, subjects)."""
+    def log_density(self, theta: np.ndarray) -> np.ndarray:
+        """Less the 2π: (draws, subjects)."""
+        return log_mean_exp(self._log_parts(theta)) + np.log(len(self.shares))
+
+    def _log_parts(self, theta: np.ndarray) -> np.ndarray:
+        """Each component's share of the density: (components, draws, subjects)."""
         points, parts = np.ascontiguousarray(np.moveaxis(theta, -1, 0)), []
         for share, mean, inverse in zip(self.shares, self.means, self._roots[1], strict=True):
             z = inverse @ (points - mean[..., None])
@@ -89,7 +104,7 @@ class Mixture:
         A component moves only as far as its share of the effective draws warrants.
         """
         points, size = np.ascontiguousarray(np.moveaxis(theta, -1, 0)), len(theta)
-        owned = normalised(self.log_parts(theta)[1:]) * weights
+        owned = normalised(self._log_parts(theta)[1:]) * weights
         totals = owned.sum(axis=1) + 1e-100
         means, covariances = self.means.copy(), self.covariances.copy()
         for index, (own, total) in enumerate(zip(owned, totals, strict=True), 1):

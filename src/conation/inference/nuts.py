@@ -9,13 +9,13 @@ where on a log scale it would linger in a long tail.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from blackjax.adaptation.step_size import DualAveragingAdaptationState, dual_averaging_adaptation
-from blackjax.mcmc import hmc, nuts, random_walk
+from blackjax.mcmc import hmc, metrics, nuts, random_walk
 
 from conation.core.compiling import compiled
 from conation.core.parameters import Array
@@ -150,14 +150,34 @@ def begin(position: np.ndarray, step_size: float) -> Chain:
     return Chain(hmc.HMCState(position, np.float64(-1e12), np.zeros_like(position)), tuning)
 
 
+def _has_turned(cosine: Array, left: Array, right: Array, total: Array, *_: Any) -> Array:
+    """Whether either end of a trajectory heads away from the line between them by more than an
+    angle. With a right angle this is NUTS's own rule; any other is as symmetric, so as exact."""
+    line = total - (left + right) / 2
+    first, second = (
+        end @ line <= cosine * jnp.sqrt((end @ end) * (line @ line)) for end in (left, right)
+    )
+    return first | second
+
+
 @compiled
 def advance(
-    kernel: Kernel, data: Data, geometry: Geometry, chain: Chain, seed: Array, target: Array
+    kernel: Kernel,
+    data: Data,
+    geometry: Geometry,
+    chain: Chain,
+    seed: Array,
+    target: Array,
+    turn: Array,
 ) -> tuple[Chain, dict[str, Array]]:
-    """The step size adapts to the acceptance rate `target`, unless that is zero."""
+    """The step size adapts to the acceptance rate `target`, unless that is zero. `turn` is the
+    cosine of the angle at which a trajectory ends."""
     _, adapt, _ = dual_averaging_adaptation(target)
     log_density = partial(_log_density, kernel.structure, data, geometry)
-    transition, mass = nuts.build_kernel(), jnp.ones(geometry.size)
+    transition = nuts.build_kernel()
+    mass = metrics.default_metric(jnp.ones(geometry.size))._replace(
+        check_turning=partial(_has_turned, turn)
+    )
 
     def draw(chain: Chain, key: Array) -> tuple[Chain, dict[str, Array]]:
         tuning = chain.tuning

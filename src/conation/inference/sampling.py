@@ -27,6 +27,10 @@ _WATCHED = 40
 _STUCK = 25
 """Chains are stuck if some quantity takes this many draws for each effective one."""
 
+_ANTITHETIC, _EARLY_TURN = 0.45, np.float64(0.6)
+"""With this share of effective draws, each tends to land opposite the last, so that distances from
+the centre change slowly. If R-hat still waits for those, trajectories are ended sooner."""
+
 
 class Sampled(NamedTuple):
     """`diagnosis` is (2, quantities): the group vector's entries, then θ's, flattened."""
@@ -121,6 +125,8 @@ def _finish(run: _Run, watched: np.ndarray, min_ess: int, most: int, update: Upd
             need, watched = needs.max(), np.argsort(-needs)[:_WATCHED]
             if need <= 1 or done == most:
                 break
+        if diagnosis[0].min() > max(min_ess, _ANTITHETIC * done * CHAINS * BLOCK):
+            run.chains.turn = _EARLY_TURN
         # ESS says how many more draws are needed. R-hat is too noisy to, so it gets short steps.
         growth = np.fmax(min_ess / diagnosis[0].min(), min(need, 1.25))
         run.extend(min(most, int(np.ceil(done * np.clip(growth, 1.1, 2)))))

@@ -19,6 +19,12 @@ class Sites(NamedTuple):
     precision: Array
     linear: Array
 
+    def at(self, theta: np.ndarray) -> np.ndarray:
+        """log L less the constant, from (coordinates, points, subjects) to (points, subjects)."""
+        points = np.moveaxis(theta, -1, 0)
+        pulled = self.linear.T[..., None] - np.moveaxis(self.precision, -1, 0) @ points / 2
+        return np.einsum("sdk,sdk->ks", pulled, points)
+
 
 def sites_at(eta: np.ndarray, precision: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> Sites:
     """The sites that put each subject's posterior mean at `eta`, in units of the spread.

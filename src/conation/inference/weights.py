@@ -13,6 +13,11 @@ def log_mean_exp(log_weights: np.ndarray) -> np.ndarray:
     return top + np.log(np.exp(log_weights - top).mean(axis=0))
 
 
+def effective(log_weights: np.ndarray) -> np.ndarray:
+    """How many of each subject's draws count."""
+    return 1 / (normalised(log_weights) ** 2).sum(axis=0)
+
+
 def tempered(log_weights: np.ndarray, least: float) -> np.ndarray:
     """Normalised weights, each subject's flattened until `least` draws count."""
     weights, power = normalised(log_weights), 1.0

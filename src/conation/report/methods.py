@@ -96,8 +96,8 @@ def _inference(run: Run) -> Iterator[str]:
     first, *_ = fits.values()
     if run["settings"]["method"] == "laplace":
         yield (
-            "The posterior was approximated: each subject's likelihood was replaced by a Gaussian, "
-            "found by Laplace's method and refined by importance sampling, and "
+            "The posterior was approximated by Laplace's method, and corrected by importance "
+            "sampling of each subject's parameters and of the group's; "
             f"{first['draws']:,} draws were taken from the result."
         )
     else:

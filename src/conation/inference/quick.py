@@ -1,0 +1,58 @@
+"""The quick method's draws, by importance sampling of the subjects and then of the group."""
+
+import numpy as np
+
+from conation.inference.draws import Draws
+from conation.inference.group_sampling import GroupSampler
+from conation.inference.importance import pooled, weigh
+from conation.inference.laplace import Approximation
+from conation.inference.likelihood import Likelihood
+from conation.inference.mixture import Mixture
+from conation.inference.reweighting import Reweighted
+
+DRAWS = 1000
+_TRIAL_DRAWS = 250
+_PASSES = 3
+_GROWTH = 1.2
+"""Another pass follows if subjects' SDs of some parameter grew by this factor."""
+
+_LEAST_EFFECTIVE, _USUAL_EFFECTIVE, _MOST_EFFECTIVE = 100, 400, 1500
+"""Draws of the group. Its tails take more where subjects are few, or another pass was needed."""
+
+_FEW = 40
+
+
+def draw_approximately(
+    likelihood: Likelihood, found: Approximation, rng: np.random.Generator
+) -> tuple[Draws, bool]:
+    """Each pass adds points beyond where the subjects were last found, and reweights them all.
+
+    Also returns whether enough of the draws count.
+    """
+    marginal, mode = found.marginal, found.mode
+    samples, proposals, sampler = [found.sample], [found.proposal], GroupSampler(marginal, mode)
+    vectors, _ = sampler.draw(marginal.log_densities, _TRIAL_DRAWS, _LEAST_EFFECTIVE, rng)
+    mean, covariance = _moments(marginal.subjects(vectors, rng))
+    for done in range(_PASSES):
+        spread = np.quantile(marginal.group.spread(vectors)[..., 0], 0.9, axis=1)
+        proposals.append(Mixture.stretched(mean, covariance, spread))
+        points = proposals[-1].draw(len(found.sample.log_likelihood), rng, balanced=True)
+        samples.append(weigh(likelihood, proposals[-1], points))
+        posterior = Reweighted(pooled(samples, proposals), marginal, mode)
+        wanted = _MOST_EFFECTIVE if done or len(mean) < _FEW else _USUAL_EFFECTIVE
+        vectors, counting = sampler.draw(posterior.log_densities, DRAWS, wanted, rng)
+        theta, before = posterior.subjects(vectors[:_TRIAL_DRAWS], rng), covariance
+        mean, covariance = _moments(theta)
+        growth = np.einsum("sdd->sd", covariance) / np.einsum("sdd->sd", before)
+        if growth.mean(axis=0).max() < _GROWTH**2 and counting >= _LEAST_EFFECTIVE:
+            break
+        covariance += before / 100  # A few heavy points could leave it singular.
+    theta = np.concatenate([theta, posterior.subjects(vectors[_TRIAL_DRAWS:], rng)])
+    return Draws(vectors[None], theta[None], {}), counting >= _LEAST_EFFECTIVE
+
+
+def _moments(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's mean and covariance, from draws shaped (draws, coordinates, subjects)."""
+    mean = theta.mean(axis=0)
+    offsets = np.ascontiguousarray((theta - mean).T)
+    return mean.T, offsets @ offsets.mT / len(theta)
