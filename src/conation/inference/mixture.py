@@ -11,6 +11,8 @@ from conation.inference.weights import log_mean_exp, normalised
 _WIDER = 1.1
 _FROM_POPULATION = 0.1
 _LEAST_SHARE = 0.01
+_STRETCHED = 0.2
+_FITTING_STEPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +119,26 @@ class Mixture:
             covariances[index] += rate * (scatter - covariances[index]) - shift * shift.mT
             means[index] += shift[..., 0]
         return Mixture(_shared_out(totals + _LEAST_SHARE), means, covariances)
+
+    def fitted(self, theta: np.ndarray, spread: np.ndarray) -> "Mixture":
+        """Adapted to posterior draws (draws, coordinates, subjects), and stretched beyond them."""
+        near, points = self, theta.swapaxes(0, 1)
+        for _ in range(_FITTING_STEPS):
+            near = near.adapted(points, np.full(points.shape[1:], 1 / len(theta)))
+        mean, covariance = moments(theta)
+        far = Mixture.stretched(mean, covariance + self.covariances[1] / 100, spread)
+        return Mixture(
+            np.vstack([(1 - _STRETCHED) * near.shares, _STRETCHED * far.shares]),
+            np.vstack([near.means, far.means]),
+            np.vstack([near.covariances, far.covariances]),
+        )
+
+
+def moments(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each subject's mean and covariance, from draws shaped (draws, coordinates, subjects)."""
+    mean = theta.mean(axis=0)
+    offsets = np.ascontiguousarray((theta - mean).T)
+    return mean.T, offsets @ offsets.mT / len(theta)
 
 
 def _shared_out(amounts: np.ndarray) -> np.ndarray:

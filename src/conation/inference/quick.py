@@ -7,7 +7,7 @@ from conation.inference.group_sampling import GroupSampler
 from conation.inference.importance import pooled, weigh
 from conation.inference.laplace import Approximation
 from conation.inference.likelihood import Likelihood
-from conation.inference.mixture import Mixture
+from conation.inference.mixture import Mixture, moments
 from conation.inference.reweighting import Reweighted
 
 DRAWS = 1000
@@ -32,7 +32,7 @@ def draw_approximately(
     marginal, mode = found.marginal, found.mode
     samples, proposals, sampler = [found.sample], [found.proposal], GroupSampler(marginal, mode)
     vectors, _ = sampler.draw(marginal.log_densities, _TRIAL_DRAWS, _LEAST_EFFECTIVE, rng)
-    mean, covariance = _moments(marginal.subjects(vectors, rng))
+    mean, covariance = moments(marginal.subjects(vectors, rng))
     for done in range(_PASSES):
         spread = np.quantile(marginal.group.spread(vectors)[..., 0], 0.9, axis=1)
         proposals.append(Mixture.stretched(mean, covariance, spread))
@@ -42,17 +42,10 @@ def draw_approximately(
         wanted = _MOST_EFFECTIVE if done or len(mean) < _FEW else _USUAL_EFFECTIVE
         vectors, counting = sampler.draw(posterior.log_densities, DRAWS, wanted, rng)
         theta, before = posterior.subjects(vectors[:_TRIAL_DRAWS], rng), covariance
-        mean, covariance = _moments(theta)
+        mean, covariance = moments(theta)
         growth = np.einsum("sdd->sd", covariance) / np.einsum("sdd->sd", before)
         if growth.mean(axis=0).max() < _GROWTH**2 and counting >= _LEAST_EFFECTIVE:
             break
         covariance += before / 100  # A few heavy points could leave it singular.
     theta = np.concatenate([theta, posterior.subjects(vectors[_TRIAL_DRAWS:], rng)])
     return Draws(vectors[None], theta[None], {}), counting >= _LEAST_EFFECTIVE
-
-
-def _moments(theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each subject's mean and covariance, from draws shaped (draws, coordinates, subjects)."""
-    mean = theta.mean(axis=0)
-    offsets = np.ascontiguousarray((theta - mean).T)
-    return mean.T, offsets @ offsets.mT / len(theta)

@@ -80,10 +80,11 @@ def sample(
     """`max_draws` caps the draws of all chains together, after warm-up. Also returns the
     approximation, which gains a mixture if the chains stick."""
     geometry, acceptance = Geometry.around(start.marginal, start.mode), _ACCEPTANCE
+    jumps = start.mixture
     most = max(1, min(max_draws, MOST_VALUES // geometry.size) // (CHAINS * BLOCK))
     with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as pool:
         for tries_left in reversed(range(_TRIES)):
-            run = _Run(Chains(likelihood, geometry, start.mixture, rng), pool, acceptance, update)
+            run = _Run(Chains(likelihood, geometry, jumps, rng), pool, acceptance, update)
             run.extend(min(most, _FIRST_LOOK))
             values = run.values()
             lagging = _laggards(values)
@@ -93,10 +94,14 @@ def sample(
             )
             if not (stuck or diverges) or not tries_left or most <= _FIRST_LOOK:
                 break
-            geometry = geometry.refitted(values.reshape(-1, geometry.size)[:, : len(start.mode)])
+            vectors, theta = np.hsplit(values.reshape(-1, geometry.size), [len(start.mode)])
+            geometry = geometry.refitted(vectors)
             acceptance = _CAREFUL_ACCEPTANCE if diverges else acceptance
             if stuck and not start.mixture:
                 start = with_mixture(likelihood, start, rng)
+            if start.mixture:
+                theta = theta[::2].reshape(-1, *geometry.sites.linear.shape)
+                jumps = start.mixture.fitted(theta, geometry.typical)
         return _finish(run, lagging, min_ess, most, update), start
 
 
