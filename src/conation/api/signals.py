@@ -48,12 +48,10 @@ def with_signals(trials: Trials, signals: Mapping[str, Mapping[str, np.ndarray]]
             while free in frame:
                 free += "_input"
             frame = frame.rename(columns={header: free})
-    parts = [
-        frame.assign(
-            model=model, **{name: trials.in_input_order(values) for name, values in columns.items()}
-        )
-        for model, columns in added.items()
-    ]
+    parts = []
+    for model, columns in added.items():
+        ordered = {name: trials.in_input_order(values) for name, values in columns.items()}
+        parts.append(pd.DataFrame({**frame, "model": model, **ordered}, copy=False))
     return pd.concat(parts, ignore_index=True)
 
 

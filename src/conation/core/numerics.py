@@ -1,5 +1,6 @@
-"""How NumPy should behave while we work."""
+"""How NumPy should behave while we work, and how many cores we work on."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -8,6 +9,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 _controller = cache(ThreadpoolController)
+
+
+def cores() -> int:
+    """Those that this process may use, which on a cluster are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Simulate measured responses. They teach nothing, so they can be drawn after the loop has run."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from conation.core.lanes import Lanes
 from conation.core.loop import Setting, foresee
 from conation.core.model import Model, Signals
+from conation.core.numerics import cores
 from conation.core.record import pack_record
 from conation.core.trials import Trials
 
@@ -51,6 +51,6 @@ def respond(
     # The first block compiles, and makes the columns. Each has its own random numbers.
     run(0, rng)
     later = range(width, total, width)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         list(pool.map(run, later, rng.spawn(len(later))))
     return signals.pop(_DRAWN), signals

@@ -19,13 +19,18 @@ class _Proposal(NamedTuple):
     centre: np.ndarray
     root: np.ndarray
 
+    @property
+    def tails(self) -> float:
+        """Degrees of freedom. Heavy tails in very many directions would waste most draws."""
+        return max(_TAILS, len(self.centre) / 3)
+
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        z = rng.standard_t(_TAILS, (_ROUND // 2, len(self.centre)))
+        z = rng.standard_t(self.tails, (_ROUND // 2, len(self.centre)))
         return self.centre + np.concatenate([z, -z]) @ self.root.T
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         z = (points - self.centre) @ np.linalg.inv(self.root).T
-        heights = -(_TAILS + 1) / 2 * np.log1p(z**2 / _TAILS).sum(axis=1)
+        heights = -(self.tails + 1) / 2 * np.log1p(z**2 / self.tails).sum(axis=1)
         return heights - np.linalg.slogdet(self.root)[1]
 
     def towards(self, points: np.ndarray, weights: np.ndarray) -> "_Proposal":
@@ -75,7 +80,7 @@ class GroupSampler:
             heights = np.concatenate([heights, log_density(vectors) + log_jacobian])
             proposed = log_mean_exp(np.stack([each.log_density(points) for each in proposals]))
             log_weights = np.where(np.isfinite(heights), heights - proposed, -np.inf)[:, None]
-            weights = tempered(log_weights, len(points) / 20 + 30)[:, 0]
+            weights = tempered(log_weights, len(points) / 20 + 2 * len(self._mode))[:, 0]
             proposals.append(proposals[-1].towards(points, weights))
             if (counting := float(effective(log_weights)[0])) > wanted:
                 break

@@ -1,5 +1,6 @@
 """Each subject's log-likelihood as a function of their coordinates, compiled with its gradient."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,12 +12,16 @@ from conation.core.compiling import compiled, resident
 from conation.core.lanes import Lanes, lay_out
 from conation.core.loop import Setting, log_likelihood
 from conation.core.model import Model
+from conation.core.numerics import cores
 from conation.core.parameters import Array, Link
 from conation.core.record import Record, pack_record
 from conation.core.trials import Trials
 from conation.inference.population import Population
 
 _BATCH = 32
+_WORTH_A_THREAD = 200_000
+_CELLS_AT_ONCE = 2_000_000
+"""Each thread holds a whole pass back through the table, so very large ones get few."""
 
 
 class Data(NamedTuple):
@@ -110,13 +115,20 @@ class Likelihood:
         """
         size, points, subjects = thetas.shape
         values, gradients = np.empty((points, subjects)), np.empty((points, size, subjects))
-        for start in range(0, points, _BATCH):
-            count, batch = min(_BATCH, points - start), np.zeros((_BATCH, size, subjects))
-            batch[:count] = thetas[:, start : start + count].swapaxes(0, 1)
-            value, gradient = _evaluate(self.structure, batch, count, self.data)
-            values[start : start + count], gradients[start : start + count] = (
-                value[:count],
-                gradient[:count],
-            )
+        cells = self.lanes.row.size
+        threads = min(
+            cores(), 4, 1 + cells * points // _WORTH_A_THREAD, 1 + _CELLS_AT_ONCE // cells
+        )
+        each = min(_BATCH, -(-points // threads))
+
+        def evaluate(start: int) -> None:
+            count, batch = min(each, points - start), np.zeros((_BATCH, size, subjects))
+            part = slice(start, start + count)
+            batch[:count] = thetas[:, part].swapaxes(0, 1)
+            found = _evaluate(self.structure, batch, count, self.data)
+            values[part], gradients[part] = (whole[:count] for whole in found)
+
+        with ThreadPoolExecutor(threads) as pool:
+            list((pool.map if threads > 1 else map)(evaluate, range(0, points, each)))
         sound = np.isfinite(values) & np.isfinite(gradients).all(axis=1)
         return np.where(sound, values, -np.inf), np.where(sound, gradients.swapaxes(0, 1), 0.0)

@@ -7,6 +7,7 @@ from conation.inference.group_sampling import GroupSampler
 from conation.inference.importance import pooled, weigh
 from conation.inference.laplace import Approximation
 from conation.inference.likelihood import Likelihood
+from conation.inference.marginal import Marginal
 from conation.inference.mixture import Mixture, moments
 from conation.inference.reweighting import Reweighted
 
@@ -27,12 +28,14 @@ def draw_approximately(
 ) -> tuple[Draws, bool]:
     """Each pass adds points beyond where the subjects were last found, and reweights them all.
 
-    Also returns whether enough of the draws count.
+    Also returns whether enough draws counted in the last pass. If not, they are an earlier one's.
     """
     marginal, mode = found.marginal, found.mode
     samples, proposals, sampler = [found.sample], [found.proposal], GroupSampler(marginal, mode)
-    vectors, _ = sampler.draw(marginal.log_densities, _TRIAL_DRAWS, _LEAST_EFFECTIVE, rng)
-    mean, covariance = moments(marginal.subjects(vectors, rng))
+    source: Marginal | Reweighted = marginal
+    vectors, _ = sampler.draw(source.log_densities, DRAWS, _LEAST_EFFECTIVE, rng)
+    theta = source.subjects(vectors[:_TRIAL_DRAWS], rng)
+    mean, covariance = moments(theta)
     for done in range(_PASSES):
         spread = np.quantile(marginal.group.spread(vectors)[..., 0], 0.9, axis=1)
         proposals.append(Mixture.stretched(mean, covariance, spread))
@@ -40,12 +43,15 @@ def draw_approximately(
         samples.append(weigh(likelihood, proposals[-1], points))
         posterior = Reweighted(pooled(samples, proposals), marginal, mode)
         wanted = _MOST_EFFECTIVE if done or len(mean) < _FEW else _USUAL_EFFECTIVE
-        vectors, counting = sampler.draw(posterior.log_densities, DRAWS, wanted, rng)
-        theta, before = posterior.subjects(vectors[:_TRIAL_DRAWS], rng), covariance
+        drawn, counting = sampler.draw(posterior.log_densities, DRAWS, wanted, rng)
+        if counting < _LEAST_EFFECTIVE:
+            continue
+        source, vectors, before = posterior, drawn, covariance
+        theta = source.subjects(vectors[:_TRIAL_DRAWS], rng)
         mean, covariance = moments(theta)
         growth = np.einsum("sdd->sd", covariance) / np.einsum("sdd->sd", before)
-        if growth.mean(axis=0).max() < _GROWTH**2 and counting >= _LEAST_EFFECTIVE:
+        if growth.mean(axis=0).max() < _GROWTH**2:
             break
         covariance += before / 100  # A few heavy points could leave it singular.
-    theta = np.concatenate([theta, posterior.subjects(vectors[_TRIAL_DRAWS:], rng)])
+    theta = np.concatenate([theta, source.subjects(vectors[_TRIAL_DRAWS:], rng)])
     return Draws(vectors[None], theta[None], {}), counting >= _LEAST_EFFECTIVE

@@ -1,11 +1,11 @@
 """Warm the chains up, then sample until every quantity has converged or the cap is reached."""
 
-import os
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from conation.core.numerics import cores
 from conation.core.progress import Update
 from conation.inference.chains import BLOCK, CHAINS, Block, Chains
 from conation.inference.diagnostics import diagnose, shortfall
@@ -82,7 +82,7 @@ def sample(
     geometry, acceptance = Geometry.around(start.marginal, start.mode), _ACCEPTANCE
     jumps = start.mixture
     most = max(1, min(max_draws, MOST_VALUES // geometry.size) // (CHAINS * BLOCK))
-    with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(CHAINS, cores())) as pool:
         for tries_left in reversed(range(_TRIES)):
             run = _Run(Chains(likelihood, geometry, jumps, rng), pool, acceptance, update)
             run.extend(min(most, _FIRST_LOOK))

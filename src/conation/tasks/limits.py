@@ -14,9 +14,9 @@ ROOM = 12
 VERSIONS = 256
 """Of a counterbalanced design."""
 KINDS_OF_ROW = 100_000
-SUBJECTS = 1_000_000
+SUBJECTS = 100_000
 SUBJECT_ROWS = 1_000_000
-ROWS = 50_000_000
+ROWS = 20_000_000
 CHANCES = 50_000_000
 """Outcome probabilities over all the distinct rooms that a study draws."""
 

@@ -1,12 +1,12 @@
 """Run the replicates that are not stored yet, here or on a cluster, and store each at once."""
 
-import os
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, nullcontext
 from itertools import islice
 
+from conation.core.numerics import cores
 from conation.core.progress import log, progress_bar
 from conation.files.tables import FilePath
 from conation.studies.planning.questions import FAILED, Question, Replicate
@@ -85,7 +85,7 @@ def _here(tasks: Iterator[Task], first: Study) -> Generator[tuple[Task, Replicat
         return attempt(task[0].study, task[0].question, task[1])
 
     # NUTS has its own threads. The first replicate compiles, which two would each do in full.
-    alone = _plans(first) or first.analysis.method == "nuts" or (os.cpu_count() or 1) < _THREADS
+    alone = _plans(first) or first.analysis.method == "nuts" or cores() < _THREADS
     for task in islice(tasks, None if alone else 1):
         yield task, run(task)
     with ThreadPoolExecutor(_THREADS) as pool:
