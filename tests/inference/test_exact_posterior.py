@@ -134,3 +134,15 @@ def test_the_quick_method_follows_a_likelihood_that_levels_off(seed):
     assert fit.converged
     assert (abs(found["mean"] - first) < 0.25 * sd).all()
     np.testing.assert_allclose(found["sd"], sd, rtol=0.2)
+
+
+def test_the_quick_method_keeps_a_subject_far_from_the_rest():
+    """At 20 spreads from the group, their weights would underflow if taken beside the others'."""
+    rows = study(0, 0.3, 500)
+    rows.loc[rows["subject"] == "s07", "response"] += 30
+    fit = conation.fit(rows, GAUSSIAN, method="laplace")
+    average = rows.groupby("subject")["response"].mean()
+    shrinkage = 1 / ROWS / average.var()
+    expected = average["s07"] - shrinkage * (average["s07"] - average.mean())
+    assert fit.converged
+    assert fit.subjects.set_index("subject")["mean"]["s07"] == pytest.approx(expected, abs=0.15)

@@ -16,6 +16,8 @@ _NARROWEST = 0.4
 """As a share of each spread at the mode. Hardly a point would lie within a narrower population."""
 
 _WELL_COVERED = 0.4
+"""The share of the sites' evidence that the sample must find for its ratio to count in full."""
+
 _RUNS = 16
 _WEIGHTS_AT_ONCE = 2**18
 
@@ -30,16 +32,17 @@ class Reweighted:
     def __init__(self, sample: Sample, marginal: Marginal, mode: np.ndarray) -> None:
         self._marginal, self._group, self._mode = replace(marginal, tilt=0.0), marginal.group, mode
         self._theta, self._origin = sample.theta, sample.theta.mean(axis=1)
-        offsets = sample.theta - self._origin[:, None]
-        powers = np.concatenate([offsets**2, offsets, np.ones_like(offsets[:1])]).transpose(2, 0, 1)
-        self._powers = np.ascontiguousarray(powers, np.float32)
-        # Single precision is twice as quick, and is enough for weights relative to a wide group's.
-        wide = mode + (np.arange(len(mode)) >= self._group.coefficients) * np.log(4)
         by_site = sample._replace(log_likelihood=marginal.sites.at(sample.theta))
-        logs = np.stack([each.log_weights(self._group, wide).T for each in (sample, by_site)], -1)
-        self._weights = np.exp(logs - logs.max(axis=1, keepdims=True)).astype(np.float32)
-        self._runs = self._weights[..., 0].reshape(len(logs), _RUNS, -1).copy()
-        self._reference = self._coefficients(wide[None])
+        logs = np.stack([each.log_weights(self._group, mode) for each in (sample, by_site)])
+        logs -= logs.max(axis=1, keepdims=True)
+        # Single precision is twice as quick. It has the range if each point's size stays a log.
+        size, offsets = logs.max(axis=0, keepdims=True), sample.theta - self._origin[:, None]
+        powers = np.concatenate([offsets**2, offsets, np.ones_like(size), size])
+        self._powers = np.ascontiguousarray(powers.transpose(2, 0, 1), np.float32)
+        self._weights = np.ascontiguousarray(np.exp(logs - size).T, np.float32)
+        self._runs = self._weights[..., 0].reshape(len(self._weights), _RUNS, -1).copy()
+        self._reference = self._coefficients(mode[None])
+        self._reference[..., -1] = 0
         self._at_mode = self._estimates(mode[None])
 
     def log_densities(self, vectors: np.ndarray) -> np.ndarray:
@@ -95,12 +98,12 @@ class Reweighted:
         return np.hstack([vectors[:, :count], np.logaddexp(4 * vectors[:, count:], 4 * least) / 4])
 
     def _coefficients(self, vectors: np.ndarray) -> np.ndarray:
-        """Of `_powers`, in each population's log density: (subjects, draws, powers)."""
+        """Of `_powers`, in a point's log weight under each group: (subjects, draws, powers)."""
         precision = self._group.spread(vectors) ** -2
         mean = self._group.mean(vectors) - self._origin[:, None]
         constant = (np.log(precision) - precision * mean**2).sum(axis=0, keepdims=True) / 2
         squares = np.broadcast_to(-precision / 2, mean.shape)
-        return np.concatenate([squares, precision * mean, constant]).T
+        return np.concatenate([squares, precision * mean, constant, np.ones_like(constant)]).T
 
     def _changes(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The factor on each point's weight, (subjects, draws, points), and the log of its unit."""
