@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln, roots_legendre
 
 from conation.control import checks
-from conation.control.arithmetic import log, log_sum, slices
-from conation.control.checks import Floats, Integers
+from conation.control.checks import Integers
 from conation.control.matchings import Subsets, Weights, count_subsets, subsets_of, sum_pairings
 from conation.control.prior import Forecast, Prior
+from conation.core.arithmetic import Floats, log, log_sum, slices
 from conation.core.errors import InputError
 
 MOST_SUBSETS = 2**16

@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from conation.control import checks
-from conation.control.arithmetic import log_sum
-from conation.control.checks import Floats, Integers
+from conation.control.checks import Integers
 from conation.control.prior import Forecast, Prior
+from conation.core.arithmetic import Floats, log_sum
 
 
 class SetSizePrior(Prior):

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import comb
 
-from conation.control.checks import Floats, Integers
+from conation.control.checks import Integers
+from conation.core.arithmetic import Floats
 
 Keys = NDArray[np.uint64]
 Mask = NDArray[np.bool_]

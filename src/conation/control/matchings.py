@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conation.control.arithmetic import log, log_sum, slices
-from conation.control.checks import Floats, Integers
+from conation.control.checks import Integers
+from conation.core.arithmetic import Floats, log, log_sum, slices
 
 # Underflow loses terms below 1e-308. Beside a sum above this, they cannot matter.
 _LOG_SAFE = np.log(1e-250)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from conation.control import checks
-from conation.control.checks import Floats
+from conation.core.arithmetic import Floats
 from conation.core.errors import InputError
 
 

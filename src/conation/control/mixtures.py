@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 
 from conation.control import checks
 from conation.control.achievable import RewardsPrior
-from conation.control.arithmetic import log, log_sum
-from conation.control.checks import Floats, Integers
+from conation.control.checks import Integers
 from conation.control.entropy import dirichlet_forecast
 from conation.control.prior import Forecast, Prior
+from conation.core.arithmetic import Floats, log, log_sum
 from conation.core.errors import InputError
 
 

@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from conation.control import checks
-from conation.control.checks import Floats, Integers
+from conation.control.checks import Integers
 from conation.control.lattice import Keys, Mask, Memory, States, count_states, distinct
 from conation.control.prior import MOST_SECONDS, Prior, require_possible
+from conation.core.arithmetic import Floats
 from conation.core.errors import InputError
 
 MOST_BYTES = 2 * 2**30

@@ -5,9 +5,8 @@ from numpy.typing import ArrayLike
 
 from conation.control import checks
 from conation.control.achievable import OutcomesPrior, nodes_for, quadrature
-from conation.control.arithmetic import log, log_sum
-from conation.control.checks import Floats
 from conation.control.prior import Prior, require_possible
+from conation.core.arithmetic import Floats, log, log_sum
 from conation.core.errors import InputError
 
 

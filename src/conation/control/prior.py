@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from conation.control import checks
-from conation.control.arithmetic import slices
-from conation.control.checks import Floats, Integers
+from conation.control.checks import Integers
+from conation.core.arithmetic import Floats, slices
 from conation.core.errors import InputError
 
 MOST_SECONDS = 300.0

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from conation.core.arithmetic import log_sum
+
 
 def normalised(log_weights: np.ndarray) -> np.ndarray:
     weights = np.exp(log_weights - log_weights.max(axis=0))
@@ -9,8 +11,7 @@ def normalised(log_weights: np.ndarray) -> np.ndarray:
 
 
 def log_mean_exp(log_weights: np.ndarray) -> np.ndarray:
-    top = log_weights.max(axis=0)
-    return top + np.log(np.exp(log_weights - top).mean(axis=0))
+    return log_sum(log_weights, 0) - np.log(len(log_weights))
 
 
 def effective(log_weights: np.ndarray) -> np.ndarray:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from conation.control.checks import Floats
+Floats = NDArray[np.float64]
 
 
 def slices(length: int, size: int) -> Iterator[slice]:
