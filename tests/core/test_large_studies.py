@@ -1,4 +1,4 @@
-"""A study too large for one block of lanes is simulated as a small one is."""
+"""A study of very many lanes is simulated as a small one is."""
 
 import numpy as np
 import pytest
@@ -37,3 +37,13 @@ def test_every_subject_has_their_own_signals_and_noise(text):
     noise = table["response"] - table["expected_response"]
     assert noise.std() == pytest.approx(0.5, rel=0.01)
     assert len(np.unique(noise)) == len(table)
+
+
+def test_many_rooms_are_planned_as_a_replay_plans_them():
+    table = conation.simulate("vending", "control-dirichlet", 40)
+    signals = [name for name in table if name.startswith(("q[", "probability["))]
+    replayed = conation.replay(
+        table.drop(columns=signals), "control-dirichlet", true_parameters(table)
+    )
+    assert len(signals) == 8
+    assert_allclose(replayed[signals], table[signals], atol=1e-12)

@@ -10,12 +10,15 @@ from conation.core.compiling import compiled
 from conation.core.distributions import draw_index
 from conation.core.lanes import Lanes
 from conation.core.loop import Setting, across, after, before, values_at
-from conation.core.model import History, Model, Signals
-from conation.core.record import Step, one_hot, pack_steps
+from conation.core.model import History, Model, Signals, Situation
+from conation.core.record import Step, one_hot, pack_steps, padded, tabulated
 from conation.core.trials import MISSED, Trials
 
 Consequences = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From rows and the actions taken on them to outcomes and rewards."""
+
+_MANY_LANES = 1024
+"""Among more than this, so many are in the same state that it pays to find the distinct ones."""
 
 
 class Played(NamedTuple):
@@ -56,6 +59,15 @@ def _lanes_last(tables: Any) -> Any:
     return jax.tree.map(lambda table: np.moveaxis(table, 0, -1), tables)
 
 
+def _planned(model: Model, situation: Situation, history: History, menu: np.ndarray) -> Situation:
+    plan, by_row = model.learner.plan, model.learner.plans == "row"
+    if by_row or len(menu) <= _MANY_LANES:
+        tables = _lanes_last(plan(history)) if by_row else plan(history)
+        return situation._replace(entry=np.arange(len(menu)), tables=tables)
+    tables, entry = tabulated(plan, history, menu)
+    return situation._replace(entry=entry, tables=padded(tables, _MANY_LANES))
+
+
 def play(
     model: Model,
     setting: Setting,
@@ -91,11 +103,7 @@ def play(
             seen = counts[lane, trials.stimulus[rows]] * lanes.filled[time, :, None, None]
             worths = layout.worths[trials.menu[rows]]
             history = History(seen, available.T, trials.remaining[rows], worths)
-            tables = model.learner.plan(history)
-            by_row = model.learner.plans == "row"
-            situation = situation._replace(
-                entry=lane, tables=_lanes_last(tables) if by_row else tables
-            )
+            situation = _planned(model, situation, history, trials.menu[rows])
         step = step._replace(situation=situation)
         memory, early = _choose(model, now, _begin(model, now, step) if time == 0 else memory, step)
 

@@ -81,14 +81,11 @@ def pack_record(model: Model, trials: Trials, lanes: Lanes) -> Record:
     steps, tables, learner = pack_steps(model, trials, lanes), None, model.learner
     situation, event = steps.situation, steps.event
     if learner.plans == "table":
-        tables, entry = _tabulated(learner.plan, trials, _histories(trials)[0])
-        tables, situation = (
-            jax.tree.map(_padded, tables),
-            situation._replace(entry=lanes.pack(entry)),
-        )
+        tables, entry = tabulated(learner.plan, _histories(trials)[0], trials.menu)
+        tables, situation = padded(tables), situation._replace(entry=lanes.pack(entry))
     elif learner.plans == "row":
         planned, reviewed = (
-            _by_row(trials, lanes, *_tabulated(ask, trials, history))
+            _by_row(trials, lanes, *tabulated(ask, history, trials.menu))
             for ask, history in zip((learner.plan, learner.review), _histories(trials), strict=True)
         )
         situation, event = situation._replace(tables=planned), event._replace(tables=reviewed)
@@ -124,21 +121,25 @@ def _histories(trials: Trials) -> tuple[History, History]:
     return before, before.leading_to(after)
 
 
-def _tabulated(
-    ask: Callable[[History], Any], trials: Trials, history: History
+def tabulated(
+    ask: Callable[[History], Any], history: History, menu: np.ndarray
 ) -> tuple[Any, np.ndarray]:
     """The answers for the distinct states, and each row's index into them."""
-    counts = history.counts.reshape(len(trials), -1)
-    keys = pd.DataFrame(np.column_stack([counts, trials.offer, history.remaining, trials.menu]))
+    counts = history.counts.reshape(len(menu), -1)
+    keys = pd.DataFrame(np.column_stack([counts, history.available, history.remaining, menu]))
     entry = keys.groupby(list(keys), sort=False).ngroup().to_numpy(np.int32)
     first = np.unique(entry, return_index=True)[1]
     return ask(History(*(part[first] for part in history))), entry
 
 
-def _padded(table: np.ndarray) -> np.ndarray:
+def padded(tables: Any, least: int = 1) -> Any:
     """To one of a few sizes, so that compiled code is reused."""
-    extra = padded_size(len(table), steps=1) - len(table)
-    return np.pad(table, [(0, extra)] + [(0, 0)] * (table.ndim - 1))
+
+    def pad(table: np.ndarray) -> np.ndarray:
+        extra = padded_size(max(len(table), least), steps=1) - len(table)
+        return np.pad(table, [(0, extra)] + [(0, 0)] * (table.ndim - 1))
+
+    return jax.tree.map(pad, tables)
 
 
 def _by_row(trials: Trials, lanes: Lanes, tables: Any, entry: np.ndarray) -> Any:
