@@ -80,7 +80,7 @@ def test_estimates_are_on_the_natural_scale(fit):
 def test_signals_are_averaged_over_draws(fit, rows):
     draws = fit.posterior["posterior"].to_dataset().stack(sample=["chain", "draw"])
     names = fit.subjects["parameter"].unique()
-    chosen = np.random.default_rng(0).choice(draws.sizes["sample"], 60, replace=False)
+    chosen = np.random.default_rng(0).choice(draws.sizes["sample"], 180, replace=False)
     each = np.array(
         [
             conation.replay(
@@ -91,8 +91,8 @@ def test_signals_are_averaged_over_draws(fit, rows):
             for draw in chosen
         ]
     )
-    # Within a subject, since one row's 60 draws may miss a long tail. Monte Carlo error alone
-    # gives a ratio of about 1/60 + 1/100; a single draw in place of the mean would give 1.
+    # Within a subject, since one row's 180 draws may miss a long tail. Monte Carlo error alone
+    # gives a ratio of about 1/180 + 1/100; a single draw in place of the mean would give 1.
     squares = pd.DataFrame(
         {"gap": (fit.trials["probability[go]"] - each.mean(axis=0)) ** 2, "draws": each.var(axis=0)}
     )

@@ -113,7 +113,7 @@ def test_impossible_studies_are_refused():
     with pytest.raises(InputError, match="at least 4"):
         design.schedule(3, rng)
     with pytest.raises(InputError, match=r"rows is past the limit"):
-        design.schedule(10**6, rng)
+        design.schedule(10**5, rng)
     with pytest.raises(InputError, match=r"subjects is past the limit"):
         design.schedule(10**12, rng)
     with pytest.raises(InputError, match="cannot have 0 trials"):

@@ -28,12 +28,10 @@ class Choice(NamedTuple):
 
     def probability(self, action: Array) -> Array:
         """Of the action marked in a one-hot mask."""
-        return self._share(lambda amounts: (amounts * action).sum(axis=0))
+        return self.share(lambda amounts: (amounts * action).sum(axis=0))
 
-    def probabilities(self) -> Array:
-        return self._share(lambda amounts: amounts)
-
-    def _share(self, pick: Callable[[Array], Array]) -> Array:
+    def share(self, pick: Callable[[Array], Array]) -> Array:
+        """The probability of what `pick` takes from arrays with a first axis of actions."""
         logits = jnp.where(self.available, self.logits, -jnp.inf)
         weights = jnp.exp(logits - jax.lax.stop_gradient(logits.max(axis=0)))
         softmax = pick(weights) / weights.sum(axis=0)
@@ -52,9 +50,6 @@ class GoChoice(NamedTuple):
         against = jnp.where((action & self.go).any(axis=0), -self.logit, self.logit)
         # The cap keeps the gradient finite; it moves only probabilities below 1e-130.
         return (1 - self.lapse) / (1 + jnp.exp(jnp.minimum(against, 300.0))) + self.lapse / 2
-
-    def probabilities(self) -> Array:
-        return jax.vmap(self.probability)(np.eye(len(self.go), dtype=bool)[:, :, None])
 
 
 class Normal(NamedTuple):

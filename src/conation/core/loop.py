@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from conation.core.compiling import compiled
+from conation.core.distributions import Choice
 from conation.core.errors import InputError
-from conation.core.model import Model, Signals, Values
+from conation.core.model import Model, Signals, Situation, Values
 from conation.core.parameters import Array
 from conation.core.record import Record, Step
 
@@ -76,6 +78,14 @@ def after(model: Model, values: Values, memory: Any, step: Step) -> tuple[Any, S
     return learned if step.probe is None else _where(step.probe, memory, learned), signals
 
 
+def probabilities(distribution: Any, situation: Situation) -> Array:
+    """Of every action, shaped (actions, lanes)."""
+    if type(distribution) is Choice:  # One by one, the time would grow as the square.
+        return distribution.share(lambda amounts: amounts)
+    masks = np.eye(len(situation.available), dtype=bool)[:, :, None]
+    return jax.vmap(distribution.probability)(masks)
+
+
 def _run(model: Model, setting: Setting, record: Record, finish: Callable[..., Any]) -> Any:
     """Scan over the steps, and stack what `finish` makes of each."""
     lanes = record.scored.shape[1]
@@ -131,7 +141,7 @@ def log_likelihood(model: Model, setting: Setting, record: Record) -> Array:
 def _replay(model: Model, setting: Setting, record: Record) -> tuple[Signals, Any]:
     def finish(distribution: Any, signals: Signals, step: Step, response: Array) -> Any:
         if model.chooses:
-            shown = {"probability": distribution.probabilities()}
+            shown = {"probability": probabilities(distribution, step.situation)}
             term = jnp.log(distribution.probability(step.event.action))
         else:
             shown = {"expected_response": distribution.mean}

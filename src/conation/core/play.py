@@ -9,7 +9,7 @@ import numpy as np
 from conation.core.compiling import compiled
 from conation.core.distributions import draw_index
 from conation.core.lanes import Lanes
-from conation.core.loop import Setting, across, after, before, values_at
+from conation.core.loop import Setting, across, after, before, probabilities, values_at
 from conation.core.model import History, Model, Signals, Situation
 from conation.core.record import Step, one_hot, pack_steps, padded, tabulated
 from conation.core.trials import MISSED, Trials
@@ -37,7 +37,7 @@ def _choose(model: Model, setting: Setting, memory: Any, step: Step) -> tuple[An
     values = values_at(model, setting, lanes)(setting.varying)
     memory, signals = before(model, values, memory, step)
     distribution = model.response.distribution(values, signals, step.situation)
-    signals["probability"] = distribution.probabilities()
+    signals["probability"] = probabilities(distribution, step.situation)
     return across((memory, signals), lanes)
 
 
