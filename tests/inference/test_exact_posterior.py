@@ -110,7 +110,7 @@ class Saturating(Noisy):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_quick_method_follows_a_likelihood_that_levels_off(seed):
-    """Gaussian sites alone make these intervals about half as wide as they should be."""
+    """Gaussian sites alone misplace these subjects, or make their intervals too narrow."""
     rows, rng = study(seed), np.random.default_rng(seed)
     level = rng.normal(1.0, 1.0, SUBJECTS).repeat(ROWS)
     rows["response"] = 2 * np.tanh(level) + rng.standard_normal(len(rows))

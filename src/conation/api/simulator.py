@@ -104,10 +104,10 @@ class Simulator:
 
     def _respond(self, setting: Setting, rng: np.random.Generator) -> tuple[dict, dict]:
         response, signals = respond(self.model, setting, self.trials, self.lanes, rng)
-        largest = signals["expected_response"].max()
-        if largest > MOST_COUNT:
+        expected = signals["expected_response"]
+        if (expected > MOST_COUNT).any():
             raise InputError(
-                f"{self.model.name} expects responses of {largest:.3g}, "
+                f"{self.model.name} expects responses of {np.nanmax(expected):.3g}, "
                 "which is too large to simulate. Lower the gain, or the outcomes' worths."
             )
         return {"response": response}, signals

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from conation.core.arithmetic import log_sum
 from conation.inference.sites import Conditional
-from conation.inference.weights import log_mean_exp, normalised
+from conation.inference.weights import normalised
 
 _WIDER = 1.1
 _FROM_POPULATION = 0.1
@@ -89,7 +90,7 @@ class Mixture:
 
     def log_density(self, theta: np.ndarray) -> np.ndarray:
         """Less the 2π: (draws, subjects)."""
-        return log_mean_exp(self._log_parts(theta)) + np.log(len(self.shares))
+        return log_sum(self._log_parts(theta), 0)
 
     def _log_parts(self, theta: np.ndarray) -> np.ndarray:
         """Each component's share of the density: (components, draws, subjects)."""
