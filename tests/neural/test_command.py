@@ -91,6 +91,8 @@ def test_one_condition_of_simulated_counts_is_labelled_and_reopens(run, tmp_path
         (f"{FROM_SPIKES} --first 0", None, "at least 1"),
         (f"{FROM_SPIKES} --wanting-share 2", None, "share in (0, 1]"),
         (f"{FROM_SPIKES} --event-time-unit min", None, "Unknown time unit"),
+        (f"{FROM_SPIKES} --silences off", None, "Choose from: unrecorded, real"),
+        (f"{FROM_SPIKES} --interval-time-unit ms", None, "no use for --interval-time-unit"),
         (FROM_SPIKES, EVENTS.assign(session="day 1"), "No session has both"),
         (FROM_SPIKES, EVENTS.assign(click=None), "click on 0"),
         (FROM_SPIKES, EVENTS.assign(cue=EVENTS["cue"] + 9000), "from 9013"),

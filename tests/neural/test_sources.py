@@ -26,7 +26,7 @@ def rates(spikes=SPIKES, events=EVENTS):
     return conation.profile(spikes=spikes, events=events, **WINDOWS).units[RATES]
 
 
-def write_nwb(path, animal, observed=None, invalid=None, trials=True, named=True):
+def write_nwb(path, animal, observed=None, invalid=None, trials=True, named=True, ticks=1):
     pynwb = pytest.importorskip("pynwb")
     subject = pynwb.file.Subject(subject_id=animal) if named else None
     file = pynwb.NWBFile("made up", "d1", datetime(2020, 1, 1, tzinfo=UTC), subject=subject)
@@ -38,7 +38,7 @@ def write_nwb(path, animal, observed=None, invalid=None, trials=True, named=True
             times = {"cue": row.cue, "click": row.click, "reward": row.reward}
             file.add_trial(row.start, np.nan, licks=[1.0, 2.0], **times)
     for _, times in SPIKES[SPIKES["animal"] == animal].groupby("unit")["time"]:
-        file.add_unit(spike_times=times.to_numpy()[::-1], obs_intervals=observed)
+        file.add_unit(spike_times=times.to_numpy()[::-1] * ticks, obs_intervals=observed)
     if invalid:
         file.add_invalid_time_interval(*invalid)
     with pynwb.NWBHDF5IO(path, "w") as writer:
@@ -63,6 +63,55 @@ def test_unobserved_and_invalid_times_are_left_out(tmp_path):
     kept = EVENTS.query("animal == '7' and not 5 <= trial <= 9 and trial != 15")
     assert_frame_equal(result.units[RATES], rates(events=kept))
     assert "12 of 40 pairs" in " ".join(result.doubts)
+
+
+def test_intervals_are_in_seconds_unless_stated_whatever_the_spikes_are_in(tmp_path):
+    observed = np.array([[0.0, 70.0], [130.0, 300.0]])
+    invalid = np.array([190.0, 202.0])
+    expected = rates(events=EVENTS.query("animal == '7' and not 5 <= trial <= 9 and trial != 15"))
+    options = WINDOWS | {"spike_time_unit": "ms"}
+    path = write_nwb(tmp_path / "a.nwb", "7", observed, tuple(invalid), ticks=1000)
+    assert_frame_equal(conation.profile(nwb=path, **options).units[RATES], expected)
+    path = write_nwb(tmp_path / "b.nwb", "7", observed * 1000, tuple(invalid * 1000), ticks=1000)
+    with pytest.raises(InputError, match=r"b\.nwb.*may not be in seconds.*--interval-time-unit"):
+        conation.profile(nwb=path, **options)
+    found = conation.profile(nwb=path, interval_time_unit="ms", **options)
+    assert_frame_equal(found.units[RATES], expected)
+
+
+@pytest.mark.parametrize(
+    ("observed", "kept"),
+    [
+        ([[np.nan, np.nan]], "trial >= 0"),
+        ([[70.0, np.nan]], "trial >= 5"),
+        ([[np.nan, 70.0]], "trial < 5"),
+        ([[0.0, np.nan], [40.0, 70.0], [130.0, np.nan]], "not 5 <= trial <= 9"),
+        ([[0.0, 70.0], [130.0, 150.0], [np.nan, 300.0]], "not 5 <= trial <= 9"),
+    ],
+)
+def test_an_unknown_end_of_an_observation_is_open(tmp_path, observed, kept):
+    found = conation.profile(nwb=write_nwb(tmp_path / "a.nwb", "7", observed), **WINDOWS)
+    assert_frame_equal(found.units[RATES], rates(events=EVENTS[20:].query(kept)))
+
+
+def test_labels_saved_as_bytes_are_read_as_text(tmp_path):
+    def write(conditions):
+        path = write_nwb(tmp_path / "a.nwb", "7")
+        with h5py.File(path, "r+") as file:
+            trials = file["intervals/trials"]
+            column = trials.create_dataset("condition", data=np.array(conditions * 10))
+            column.attrs.update({**trials["cue"].attrs, "object_id": "condition"})
+            trials.attrs["colnames"] = [*trials.attrs["colnames"], "condition"]
+            del file["general/subject/subject_id"]
+            file["general/subject/subject_id"] = np.bytes_("Jörg".encode())
+            file["general/session_id"] = np.bytes_("día 1".encode())
+        return path
+
+    units = conation.profile(nwb=write([b"saline", "5 µg".encode()]), **WINDOWS).units
+    assert units["condition"].tolist() == ["5 µg", "saline"] * 2
+    assert set(units["animal"] + " " + units["session"]) == {"Jörg día 1"}
+    with pytest.raises(InputError, match=r"condition holds .* not UTF-8"):
+        conation.profile(nwb=write([b"saline", "5 µg".encode("latin-1")]), **WINDOWS)
 
 
 def test_nwb_without_trials_says_what_it_holds_and_takes_an_events_table(tmp_path):
@@ -109,6 +158,21 @@ def test_pynapple_objects_equal_the_tables_and_keep_their_support():
     assert_frame_equal(early, rates(events=EVENTS[20:39]))
     with pytest.raises(InputError, match="must be a TsGroup"):
         rates(trials("7"), trials("7"))
+
+
+def test_a_pynapple_unit_keeps_its_own_support_only_if_that_was_stated():
+    nap = pytest.importorskip("pynapple")
+    events = EVENTS[20:].assign(animal="1", session="1")
+    first, second = (t.to_numpy() for _, t in SPIKES.query("animal == '7'").groupby("unit")["time"])
+    units = {
+        0: nap.Ts(first[first < 130], time_support=nap.IntervalSet(0, 130)),
+        1: nap.Ts(second),
+        2: nap.Ts(second[second < 130]),
+    }
+    found = conation.profile(spikes=nap.TsGroup(units, bypass_check=True), events=events, **WINDOWS)
+    assert found.units["trials"].tolist() == [10, 20, 20]
+    expected = loop_rates(first, events[:10].to_dict("records"), WINDOWS)
+    assert found.units.loc[0, RATES].to_dict() == pytest.approx(expected)
 
 
 def test_known_answers_for_the_ventral_pallidum(external):

@@ -159,9 +159,9 @@ def test_times_from_trial_start_are_refused_even_inside_the_recording(clean, rel
 
 def test_trials_after_the_recording_ends_are_not_counted_as_silence(clean):
     late = EVENTS[:3].assign(trial=[90, 91, 92], **EVENTS[TIMES][:3] + 1000)
-    result = from_spikes(events=pd.concat([EVENTS, late]))
+    result = from_spikes(events=pd.concat([EVENTS, late]), silences="unrecorded")
     assert_frame_equal(result.units, clean.units)
-    assert "6 of 86 pairs of unit and trial are left out" in doubts(result)
+    assert "3 of 43 trials fall outside the recording" in doubts(result)
 
 
 def test_a_trial_that_lacks_an_event_is_left_out_and_counted():

@@ -1,12 +1,13 @@
 """`conation.profile`: from spikes to what a population of neurons codes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from conation.api.arguments import listed
 from conation.api.provenance import described
 from conation.core.errors import InputError, listing, unknown
-from conation.files.nwb import read_nwb
+from conation.files.nwb import Ticks, read_nwb
 from conation.files.recordings import (
     Layout,
     Rows,
@@ -22,12 +23,13 @@ from conation.files.tables import FilePath, TableSource
 from conation.neural.clock import ticks_per_second
 from conation.neural.conditions import label_conditions
 from conation.neural.counting import WINDOWS, Window, parse_durations
+from conation.neural.pauses import SILENCES
 from conation.neural.recording import count_recording, select_counts
 from conation.neural.result import Profile, analyse
 
 WindowLike = str | tuple[str, float, float]
 
-_FOR_TIMES = ("events", *WINDOWS, "origin", "spike_time_unit", "event_time_unit")
+_FOR_TIMES = ("events", *WINDOWS, "origin", "spike_time_unit", "event_time_unit", "silences")
 _INPUTS = ("spikes", "events", "counts", "nwb", "sessions")
 
 
@@ -46,6 +48,8 @@ def profile(
     origin: str | Sequence[str] = (),
     spike_time_unit: str | None = None,
     event_time_unit: str | None = None,
+    interval_time_unit: str | None = None,
+    silences: str | None = None,
     factor: str | Sequence[str] = (),
     reference: str | Sequence[str] = (),
     sessions: TableSource | None = None,
@@ -69,6 +73,9 @@ def profile(
         durations: The length in seconds of each window of `counts`.
         origin: The column that events count from; or `"EVENT=COLUMN"` for each event that does.
         spike_time_unit, event_time_unit: `s` (the default), `ms`, `us`, or such as `30000Hz`.
+        interval_time_unit: The same, for `obs_intervals` and `invalid_times` in NWB files.
+        silences: What a long silence of every unit is, where the spikes cannot tell:
+            `"unrecorded"` leaves its trials out, and `"real"` counts them.
         factor: The column or columns that make up a condition; by default `condition`.
         reference: The level of each factor that the others are compared with.
         sessions: A table that gives the factors for each animal, or each animal and session.
@@ -96,10 +103,19 @@ def profile(
     if counts is None:
         stated = spike_time_unit is not None and event_time_unit is not None
         counted = count_recording(
-            found.trains, found.gaps, table, windows, first=first, units_stated=stated
+            found.trains,
+            found.gaps,
+            table,
+            windows,
+            first=first,
+            units_stated=stated,
+            silences=silences,
         )
     else:
         counted = select_counts(table, lengths, first)
+    if rows.blanked:
+        note = f"An impossible time of 0 or less is read as missing: {listing(rows.blanked)}."
+        counted = replace(counted, notes=[*counted.notes, note])
     run = {
         "command": "profile",
         "seed": seed,
@@ -133,9 +149,13 @@ def _check(given: Mapping[str, Any]) -> None:
             "--durations baseline=2,cs1=1,cs2=1,ucs=1" if "counts" in given else "--cs1 cue:0:0.5"
         )
         raise InputError(f"--{kinds[0]} also needs {_flags(missing)}. For example: {example}.")
-    unused = _FOR_TIMES if "counts" in given else ("durations",)
+    unused: tuple[str, ...] = _FOR_TIMES if "counts" in given else ("durations",)
+    if "nwb" not in given:
+        unused += ("interval_time_unit",)
     if extra := [name for name in unused if name in given]:
         raise InputError(f"--{kinds[0]} has no use for {_flags(extra)}. Remove that.")
+    if "silences" in given and given["silences"] not in SILENCES:
+        raise unknown("value", str(given["silences"]), SILENCES, "--silences")
     if given.get("first", 1) < 1 or given["seed"] < 0:
         raise InputError("--first must be at least 1, and --seed at least 0.")
     if not 0 < given["wanting_share"] <= 1:
@@ -150,7 +170,13 @@ def _read_times(
     )
     origins = _origins(windows, listed(given.get("origin", ())))
     if "nwb" in given:
-        spikes, tables = read_nwb(listed(given["nwb"]), spike_ticks, "events" not in given)
+        interval_unit = given.get("interval_time_unit")
+        ticks = Ticks(
+            spikes=spike_ticks,
+            trials=None if "events" in given else event_ticks,
+            intervals=ticks_per_second(interval_unit) if interval_unit else None,
+        )
+        spikes, tables = read_nwb(listed(given["nwb"]), ticks)
     if "events" in given:
         tables = event_tables(given["events"], layout)
     # Events are read first because a misspelt one should not wait on millions of spikes.

@@ -35,6 +35,16 @@ Origin = Annotated[
 ]
 SpikeTimeUnit = Annotated[Text, Option(metavar="UNIT", help=_UNITS)]
 EventTimeUnit = Annotated[Text, Option(metavar="UNIT", help=_UNITS)]
+IntervalTimeUnit = Annotated[
+    Text, Option(metavar="UNIT", help="The same, for NWB's obs_intervals and invalid_times.")
+]
+Silences = Annotated[
+    Text,
+    Option(
+        metavar="unrecorded|real",
+        help="Whether long silences of every unit are left out or counted, where that is in doubt.",
+    ),
+]
 Factor = Annotated[
     Texts, Option(metavar="COLUMN", help="What to compare (default condition). Twice for 2 x 2.")
 ]
@@ -69,6 +79,8 @@ def profile(
     origin: Origin = None,
     spike_time_unit: SpikeTimeUnit = None,
     event_time_unit: EventTimeUnit = None,
+    interval_time_unit: IntervalTimeUnit = None,
+    silences: Silences = None,
     factor: Factor = None,
     reference: Reference = None,
     sessions: Sessions = None,

@@ -1,7 +1,7 @@
 """Units and trials from NWB files, through pynwb."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,27 +9,40 @@ import numpy as np
 import pandas as pd
 
 from conation.core.errors import InputError, listing
-from conation.files.recordings import Spikes, unobserved
+from conation.files.recordings import Spikes, as_text, unobserved
 from conation.files.tables import FilePath, Table, read_table
 
 
-def read_nwb(
-    paths: Sequence[FilePath], ticks: float, with_trials: bool
-) -> tuple[Spikes, list[Table]]:
+@dataclass(frozen=True)
+class Ticks:
+    """The ticks in a second of each kind of time that the files hold.
+
+    Attributes:
+        trials: None if the files' own trials are not to be read.
+        intervals: Of `obs_intervals` and `invalid_times`. None if unstated: NWB says seconds.
+    """
+
+    spikes: float
+    trials: float | None
+    intervals: float | None
+
+
+def read_nwb(paths: Sequence[FilePath], ticks: Ticks) -> tuple[Spikes, list[Table]]:
     """The spikes of all files, and each one's trials table. A file is one session."""
     spikes, tables = Spikes({}), []
     seen: dict[tuple[str, str], Path] = {}
     for path in (Path(path).expanduser() for path in paths):
         with _opened(path) as reader:
             file = _contents(reader, path)
-            session = _animal(file, path, len(paths)), str(file.session_id or file.identifier)
+            names = [_animal(file, path, len(paths)), file.session_id or file.identifier]
+            session = tuple(as_text(names))
             if session in seen:
                 raise InputError(
                     f"{seen[session]} and {path} are both session {session[1]!r} of animal "
                     f"{session[0]!r}. Give each session once."
                 )
             seen[session] = path
-            if with_trials:
+            if ticks.trials:
                 tables.append(_trials(file, path, session))
             _add_units(spikes, file, path, session, ticks)
     return spikes, tables
@@ -55,9 +68,9 @@ def _contents(reader: Any, path: Path) -> Any:
         raise InputError(f"{path} is not a valid NWB 2 file: {error!s:.300}") from error
 
 
-def _animal(file: Any, path: Path, files: int) -> str:
+def _animal(file: Any, path: Path, files: int) -> str | bytes:
     if file.subject is not None and file.subject.subject_id:
-        return str(file.subject.subject_id)
+        return file.subject.subject_id
     if files > 1:
         raise InputError(
             f"{path} has no subject_id, so there is no telling which files share an animal, and "
@@ -80,23 +93,29 @@ def _trials(file: Any, path: Path, session: tuple[str, str]) -> Table:
             f"{path} has no trials table. {_holdings(file)} Give the event times with --events, "
             f"for animal {session[0]!r} and session {session[1]!r}."
         )
-    columns = {name: _cells(file.trials[name]) for name in file.trials.colnames}
+    columns = {name: _cells(file.trials[name], path) for name in file.trials.colnames}
     frame = pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
     ids = file.trials.id[:]
     table = read_table(frame.assign(animal=session[0], session=session[1], trial=ids))
     return replace(table, source=f"{path} (trials)", lines=np.arange(1, len(ids) + 1))
 
 
-def _cells(column: Any) -> np.ndarray | None:
+def _cells(column: Any, path: Path) -> np.ndarray | None:
     """A column's values, or None if it has several a trial, such as lick times."""
     if hasattr(column, "target") or len(np.shape(column.data)) != 1:
         return None
     values = np.asarray(column.data[:])
-    return values if values.dtype.kind in "biuf" else values.astype(str)
+    try:
+        return values if values.dtype.kind in "biuf" else as_text(values)
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} (trials): {column.name} holds {error.object!r:.80}, which is not UTF-8, as "
+            "NWB requires. Give the trials as a table, with --events."
+        ) from None
 
 
 def _add_units(
-    spikes: Spikes, file: Any, path: Path, session: tuple[str, str], ticks: float
+    spikes: Spikes, file: Any, path: Path, session: tuple[str, str], ticks: Ticks
 ) -> None:
     units = file.units
     if units is None or "spike_times" not in units.colnames:
@@ -109,11 +128,36 @@ def _add_units(
             [file.invalid_times[end][:] for end in ("start_time", "stop_time")]
         )
         invalid = np.where(np.isnan(invalid), [-np.inf, np.inf], invalid)
+    trains = {}
+    gaps = {}
     for row, unit in enumerate(units.id[:]):
         key = (*session, str(unit))
         times = np.asarray(units["spike_times"][row], dtype=float)
-        spikes.trains[key] = times[np.isfinite(times)] / ticks
-        gaps = [invalid]
-        if "obs_intervals" in units.colnames:
-            gaps.append(unobserved(np.asarray(units["obs_intervals"][row], float).reshape(-1, 2)))
-        spikes.gaps[key] = np.vstack(gaps) / ticks
+        trains[key] = times[np.isfinite(times)] / ticks.spikes
+        gaps[key] = np.vstack([invalid, _unobserved(units, row)]) / (ticks.intervals or 1)
+    if ticks.intervals is None and {ticks.spikes, ticks.trials} - {1, None}:
+        _check_seconds(path, list(trains.values()), np.vstack([invalid, *gaps.values()]))
+    spikes.trains.update(trains)
+    spikes.gaps.update(gaps)
+
+
+def _unobserved(units: Any, row: int) -> np.ndarray:
+    """When a unit was not observed. One that has spikes but states no times was always observed."""
+    if "obs_intervals" not in units.colnames:
+        return np.empty((0, 2))
+    observed = np.asarray(units["obs_intervals"][row], float).reshape(-1, 2)
+    if np.isnan(observed).all() and len(units["spike_times"][row]):
+        return np.empty((0, 2))
+    return unobserved(observed)
+
+
+def _check_seconds(path: Path, trains: Sequence[np.ndarray], gaps: np.ndarray) -> None:
+    """A file that has some times in another unit may have its intervals in that unit too."""
+    last_spike = max((train.max() for train in trains if len(train)), default=np.inf)
+    last_end = gaps[np.isfinite(gaps)].max(initial=-np.inf)
+    if last_end > 2 * last_spike:
+        raise InputError(
+            f"{path}: obs_intervals or invalid_times run to {last_end:g}, but the last spike is "
+            f"at {last_spike:g} s, so they may not be in seconds. State their unit with "
+            "--interval-time-unit (s, ms, us, or a sampling rate such as 30000Hz)."
+        )

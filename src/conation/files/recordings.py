@@ -1,7 +1,7 @@
 """Spikes, events and per-trial counts, from tables and pynapple objects, in seconds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -74,11 +74,15 @@ class Layout:
 
 @dataclass(frozen=True)
 class Rows:
-    """A table's labels and numbers, with the factors that its conditions are made of."""
+    """A table's labels and numbers, with the factors that its conditions are made of.
+
+    `blanked` says where a number was read as a missing event.
+    """
 
     frame: pd.DataFrame
     factors: list[str]
     simulated: bool
+    blanked: Sequence[str] = ()
 
 
 def read_spikes(source: Any, layout: Layout, ticks: float) -> Spikes:
@@ -112,7 +116,8 @@ def read_events(
     if len({tuple(part.factors) for part in parts}) > 1:
         raise InputError("Only some of the sessions have a condition column. Give it in all.")
     frame = pd.concat([part.frame for part in parts], ignore_index=True)
-    return Rows(frame, parts[0].factors, any(part.simulated for part in parts))
+    blanked = [place for part in parts for place in part.blanked]
+    return Rows(frame, parts[0].factors, any(part.simulated for part in parts), blanked)
 
 
 def read_counts(source: TableSource, layout: Layout) -> Rows:
@@ -127,12 +132,27 @@ def read_counts(source: TableSource, layout: Layout) -> Rows:
 
 
 def unobserved(observed: np.ndarray) -> np.ndarray:
-    """The times outside all of the (n, 2) intervals. One with an unknown end is ignored."""
-    known = observed[~np.isnan(observed).any(axis=1)]
+    """The times outside all of the (n, 2) intervals.
+
+    An unknown end is open: it reaches the next interval, or the end of the recording.
+    """
+    begins, ends = observed[~np.isnan(observed).all(axis=1)].T
+    later = np.sort(np.append(begins, np.inf))
+    earlier = -np.sort(np.append(-ends, np.inf))
+    next_begin = later[later.searchsorted(np.nan_to_num(begins), "right")]
+    last_end = earlier[(-earlier).searchsorted(np.nan_to_num(-ends), "right")]
+    known = np.column_stack(
+        [np.where(np.isnan(begins), last_end, begins), np.where(np.isnan(ends), next_begin, ends)]
+    )
     known = known[known[:, 0].argsort()]
     starts = np.maximum.accumulate(np.append(-np.inf, known[:, 1]))
     stops = np.append(known[:, 0], np.inf)
     return np.column_stack([starts, stops])[starts < stops]
+
+
+def as_text(values: Sequence[object] | np.ndarray) -> np.ndarray:
+    """Labels as text. HDF5 often gives them as bytes, in UTF-8."""
+    return pd.Series(values, dtype=object).astype("str").to_numpy()
 
 
 def _finite(times: np.ndarray) -> np.ndarray:
@@ -142,15 +162,58 @@ def _finite(times: np.ndarray) -> np.ndarray:
 def _events(table: Table, origins: Mapping[str, str | None], layout: Layout, ticks: float) -> Rows:
     rows = _labelled(table, layout, _SESSION)
     taken = {folded(header) for header in (*rows.frame, "condition")}
-    for event, origin in origins.items():
+    for event in origins:
         if table.find(event) is None or folded(event) in taken:
             held = [h for h in table.frame if folded(h) not in taken and table.is_numeric(h)]
             raise unknown("event", event, held, table.source)
-        times = table.numbers(event)
-        if origin and folded(origin) != folded(event):
-            times = times + table.numbers(origin)
-        rows.frame[event] = times / ticks
-    return rows
+    # Each event's time is the sum of these columns, of which the first is on the session's clock.
+    terms = {
+        event: [origin, event] if origin and folded(origin) != folded(event) else [event]
+        for event, origin in origins.items()
+    }
+    times = pd.DataFrame({event: sum(map(table.numbers, terms[event])) for event in terms})
+    missing = _placeholders(table, terms, times, _opens_session(rows.frame))
+    rows.frame[list(terms)] = times.mask(missing) / ticks
+    blanked = [
+        f"{event!r} on {absent.sum():,} of {len(absent):,} trials "
+        f"(first in {table.place(int(absent.argmax()))})"
+        for event, absent in missing.items()
+        if absent.any()
+    ]
+    return replace(rows, blanked=blanked)
+
+
+def _placeholders(
+    table: Table, terms: Mapping[str, Sequence[str]], times: pd.DataFrame, opening: np.ndarray
+) -> pd.DataFrame:
+    """Where a 0 or a −1 was saved for an event that did not happen.
+
+    Such a time is real if it fits: only a session's first trial can be at the start of the clock,
+    and no event comes before its origin, or before an event that it follows on other trials.
+    """
+    suspect = pd.DataFrame({event: _stand_ins(table.numbers(event)) for event in terms})
+    trusted = times.mask(suspect)
+    missing = {}
+    for event, (clock, *_) in terms.items():
+        earlier = trusted.sub(trusted[event], axis=0).median() < 0
+        too_soon = times.loc[:, earlier].max(axis=1) > times[event]
+        unstarted = _stand_ins(table.numbers(clock)) & ~opening
+        before_origin = (table.numbers(event) < 0) & (clock != event)
+        missing[event] = (suspect[event] & (too_soon | before_origin)) | unstarted
+    return pd.DataFrame(missing)
+
+
+def _stand_ins(times: np.ndarray) -> np.ndarray:
+    """The zeros, and any one negative whole number, in a column of otherwise positive times."""
+    positive = (times > 0).any() and len(np.unique(times[times < 0])) < 2
+    return (times <= 0) & (times % 1 == 0) & positive
+
+
+def _opens_session(trials: pd.DataFrame) -> np.ndarray:
+    """Whether each trial is its session's first: by number, or failing that by row."""
+    numbers = pd.to_numeric(trials["trial"], errors="coerce")
+    sessions = numbers.groupby([trials[role] for role in _SESSION])
+    return (sessions.rank(method="first", na_option="bottom") == 1).to_numpy()
 
 
 def _labelled(table: Table, layout: Layout, roles: Sequence[str]) -> Rows:
@@ -207,7 +270,7 @@ def _pynapple_sessions(source: Any) -> list[tuple[dict[str, str], Any]]:
         return []
     if not all(isinstance(k, tuple) and len(k) == 2 and is_pynapple(v) for k, v in items.items()):
         raise InputError("A dict of recordings must map (animal, session) to pynapple objects.")
-    return [({"animal": str(a), "session": str(s)}, item) for (a, s), item in items.items()]
+    return [(dict(zip(_SESSION, as_text(key), strict=True)), item) for key, item in items.items()]
 
 
 def _from_pynapple(sessions: Sequence[tuple[dict[str, str], Any]]) -> Spikes:
@@ -215,14 +278,19 @@ def _from_pynapple(sessions: Sequence[tuple[dict[str, str], Any]]) -> Spikes:
     for key, group in sessions:
         if type(group).__name__ != "TsGroup":
             raise InputError(f"Spikes from pynapple must be a TsGroup, not {type(group).__name__}.")
-        trains = {(key["animal"], key["session"], str(u)): own.t for u, own in group.items()}
-        spikes.trains.update(trains)
-        support = np.asarray(group.time_support.values)
-        # Unless told otherwise, pynapple takes the first and last spikes for the support.
-        ends = [train[end] for train in trains.values() if len(train) for end in (0, -1)]
-        if not np.isin(support, ends).all():
-            spikes.gaps.update(dict.fromkeys(trains, unobserved(support)))
+        ends = [own.t[end] for own in group.values() if len(own) for end in (0, -1)]
+        shared = _stated_gaps(group.time_support, ends)
+        for unit, own in group.items():
+            name = (key["animal"], key["session"], str(unit))
+            spikes.trains[name] = own.t
+            spikes.gaps[name] = np.vstack([shared, _stated_gaps(own.time_support, ends)])
     return spikes
+
+
+def _stated_gaps(support: Any, ends: Sequence[float]) -> np.ndarray:
+    """The times outside a support, except where pynapple made it up from first and last spikes."""
+    gaps = unobserved(np.asarray(support.values))
+    return gaps[~(np.isinf(gaps) | np.isin(gaps, ends)).all(axis=1)]
 
 
 def _pynapple_frame(events: Any) -> pd.DataFrame:

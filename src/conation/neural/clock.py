@@ -8,9 +8,10 @@ import pandas as pd
 
 from conation.core.errors import InputError
 from conation.neural.counting import Window
+from conation.neural.pauses import Coverage
 
 _TICKS = {"s": 1.0, "ms": 1e3, "us": 1e6}
-_LEAST_SLACK = 30.0
+_MOST_OUTSIDE = 0.1
 _REMEDY = (
     "State the units with --spike-time-unit and --event-time-unit (s, ms, us, or a sampling rate "
     "such as 30000Hz). If events count from their trial's start, name that column with --origin."
@@ -24,14 +25,6 @@ def ticks_per_second(unit: str | None) -> float:
     if not rate and text not in _TICKS:
         raise InputError(f"Unknown time unit {unit!r}. Use s, ms, us, or a rate such as 30000Hz.")
     return float(rate[1]) if rate else _TICKS[text]
-
-
-def recorded_span(trains: Sequence[np.ndarray]) -> tuple[float, float]:
-    """When recording may have been on: the span of the sorted spikes, and a plausible silence."""
-    first, last = _extent(trains)
-    spikes = sum(map(len, trains))
-    slack = max(_LEAST_SLACK, 20 * (last - first) / spikes) if spikes > 1 else np.inf
-    return first - slack, last + slack
 
 
 def check_clock(
@@ -55,6 +48,29 @@ def check_clock(
             )
 
 
+def check_overlap(
+    place: str,
+    trains: Sequence[np.ndarray],
+    events: pd.DataFrame,
+    windows: Mapping[str, Window],
+    coverage: Coverage,
+) -> None:
+    """Refuse a session with over a tenth of its trials before or after the recording."""
+    times = events[[window.event for window in windows.values()]].to_numpy()
+    outside = ((times < coverage.start) | (times > coverage.stop)).any(axis=1)
+    if outside.mean() > _MOST_OUTSIDE:
+        first, last = _extent(trains)
+        raise InputError(
+            f"{place}: {outside.sum():,} of {len(outside):,} trials ({outside.mean():.0%}) lie "
+            "before the first spike or after the last. The likely cause is that their clocks "
+            f"differ: the events run from {times.min():g} to {times.max():g} s, and the spikes "
+            f"from {first:g} to {last:g} s. If the clocks started apart, shift the events onto the "
+            "spikes' clock. If they count in different units, state those with --spike-time-unit "
+            "and --event-time-unit. If they do agree, give --silences unrecorded to leave those "
+            "trials out, or --silences real if the units were recorded but did not fire."
+        )
+
+
 def _extent(trains: Sequence[np.ndarray]) -> tuple[float, float]:
     active = [train for train in trains if len(train)]
     return min(train[0] for train in active), max(train[-1] for train in active)
@@ -63,10 +79,9 @@ def _extent(trains: Sequence[np.ndarray]) -> tuple[float, float]:
 def _misplaced(
     trains: Sequence[np.ndarray], times: np.ndarray, conditions: np.ndarray, longest: float
 ) -> str | None:
-    start, stop = recorded_span(trains)
     first, last = _extent(trains)
-    if np.mean((times < start) | (times > stop)) > 0.5 or _apart(times, first, last, longest):
-        return "most trials fall outside the recording"
+    if _apart(times, first, last, longest):
+        return "the trials all fall outside the recording"
     if len(times) > 1 and np.median(np.diff(np.sort(times))) < longest / 4:
         return "the trials all fall at nearly the same time"
     backwards = pd.Series(times).groupby(conditions).diff().dropna() <= 0

@@ -1,7 +1,7 @@
 """From spike trains and event times to counts for each unit and trial, and histograms."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from conation.core.errors import InputError, listing
-from conation.neural.clock import check_clock, recorded_span
+from conation.core.progress import log
+from conation.neural.clock import check_clock, check_overlap
 from conation.neural.conditions import among_first
-from conation.neural.counting import WINDOWS, Window, count_spikes, in_order, touches
+from conation.neural.counting import WINDOWS, Window, count_spikes, in_order
 from conation.neural.geometry import RESPONSES
+from conation.neural.pauses import Coverage, find_coverage
+from conation.neural.session import SESSION, Session, session_name, window_edges
+from conation.neural.unrecorded import Loss, check_pauses, find_losses, recorded_pairs
 
-SESSION = ["animal", "session"]
 MOST_COUNTS = 10_000_000
 _BINS_IN_WINDOW = 10
-_PAIRS_AT_ONCE = 100_000
 _BIN = ["condition", "window", "time", "counted"]
 
 UnitKey = tuple[str, str, str]
@@ -33,25 +35,6 @@ class Counted:
     notes: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class _Session:
-    events: pd.DataFrame
-    units: list[str]
-    trains: list[np.ndarray]
-    gaps: list[np.ndarray]
-
-    def batches(self) -> Iterator["_Session"]:
-        """A few units at a time, since histograms hold every bin of every trial."""
-        size = max(1, _PAIRS_AT_ONCE // len(self.events))
-        for start in range(0, len(self.units), size):
-            part = slice(start, start + size)
-            yield _Session(self.events, self.units[part], self.trains[part], self.gaps[part])
-
-    def watched(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-        """Whether each unit was observed throughout each window: (units, *starts.shape)."""
-        return ~np.array([touches(gaps, starts, stops) for gaps in self.gaps])
-
-
 def count_recording(
     trains: Mapping[UnitKey, np.ndarray],
     gaps: Mapping[UnitKey, np.ndarray],
@@ -60,11 +43,13 @@ def count_recording(
     *,
     first: int | None,
     units_stated: bool,
+    silences: str | None,
 ) -> Counted:
     """Count every unit in every complete trial during which it was observed.
 
     `trains` and `gaps` (unobserved intervals, (n, 2)) are keyed by animal, session and unit.
     `events` has animal, session, trial, condition and a column of times for each event.
+    `silences` is one of `SILENCES`, or None to refuse where they could be either.
     """
     names = list(dict.fromkeys(windows[name].event for name in RESPONSES + WINDOWS))
     numbers = pd.to_numeric(events["trial"], errors="coerce")
@@ -79,11 +64,26 @@ def count_recording(
 
     units = _units_by_session(trains)
     notes = _unmatched(units, events)
-    sessions = list(_sessions(trains, gaps, units, complete))
     whole = dict(list(events.dropna(subset=names).groupby(SESSION)))
-    for session in sessions:
-        key = tuple(session.events[SESSION].iloc[0])
-        check_clock(_name(key), session.trains, whole[key], windows, units_stated)
+    sessions = []
+    for key, rows in complete.groupby(SESSION):
+        if key not in units:
+            continue
+        name = session_name(key)
+        keys = [(key[0], key[1], unit) for unit in units[key]]
+        ordered = [in_order(trains[unit]) for unit in keys]
+        check_clock(name, ordered, whole[key], windows, units_stated)
+        coverage = Coverage()
+        if silences != "real":
+            coverage = find_coverage(ordered, *window_edges(whole[key], windows))
+        stated = [gaps.get(unit, np.empty((0, 2))) for unit in keys]
+        session = Session(name, rows, windows, units[key], ordered, stated, coverage)
+        if silences is None:
+            check_overlap(name, ordered, whole[key], windows, coverage)
+            check_pauses(session)
+        sessions.append(session)
+    if not sessions:
+        raise InputError("No session that has spikes has a trial with every event.")
     size = sum(len(session.units) * len(session.events) for session in sessions)
     if size > MOST_COUNTS:
         raise InputError(
@@ -91,17 +91,23 @@ def count_recording(
             "Keep fewer units, or fewer trials with --first."
         )
     batches = (batch for session in sessions for batch in session.batches())
-    tables, curves = zip(*(_count(batch, windows) for batch in batches), strict=True)
+    tables, curves = zip(*map(_count, batches), strict=True)
     counts = pd.concat(tables, ignore_index=True)
-    if counts.empty:
-        raise InputError("No unit was observed through all four windows of any trial.")
-    if lacking := len(wanted) - len(complete):
+    lacking = len(wanted) - len(complete)
+    if lacking:
         notes.append(f"{lacking:,} of {len(wanted):,} trials lack an event, and are left out.")
-    if unseen := size - len(counts):
+    losses = find_losses(sessions)
+    notes += [loss.note(len(wanted)) for loss in losses]
+    recorded = sum(map(recorded_pairs, sessions))
+    if unseen := recorded - len(counts):
         notes.append(
-            f"{unseen:,} of {size:,} pairs of unit and trial are left out, because the unit was "
-            "not being observed or the recording was off."
+            f"{unseen:,} of {recorded:,} pairs of unit and trial are left out, because the input "
+            "marks the time as invalid, or the unit as not observed."
         )
+    if counts.empty:
+        reasons = " ".join(notes)
+        raise InputError(f"No unit was observed through all four windows of any trial. {reasons}")
+    log.info(_summary(trains, events, counts, lacking, losses))
     durations = {name: windows[name].duration for name in WINDOWS}
     return Counted(counts, durations, _pooled(curves), notes + _confusions(complete, windows))
 
@@ -123,10 +129,6 @@ def select_counts(
     return Counted(complete, durations, notes=notes if lacking else [])
 
 
-def _name(session: Sequence[object]) -> str:
-    return f"animal {session[0]!r} session {session[1]!r}"
-
-
 def _units_by_session(trains: Mapping[UnitKey, np.ndarray]) -> dict[tuple[str, str], list[str]]:
     units = defaultdict(list)
     for animal, session, unit in trains:
@@ -136,8 +138,8 @@ def _units_by_session(trains: Mapping[UnitKey, np.ndarray]) -> dict[tuple[str, s
 
 def _unmatched(units: Mapping[tuple[str, str], list[str]], events: pd.DataFrame) -> list[str]:
     timed = set(events[SESSION].itertuples(index=False, name=None))
-    spikes_only = [_name(key) for key in sorted(units.keys() - timed)]
-    events_only = [_name(key) for key in sorted(timed - units.keys())]
+    spikes_only = [session_name(key) for key in sorted(units.keys() - timed)]
+    events_only = [session_name(key) for key in sorted(timed - units.keys())]
     if not timed & units.keys():
         raise InputError(
             f"No session has both spikes and events. Spikes: {listing(spikes_only)}. "
@@ -150,43 +152,40 @@ def _unmatched(units: Mapping[tuple[str, str], list[str]], events: pd.DataFrame)
     ]
 
 
-def _sessions(
+def _summary(
     trains: Mapping[UnitKey, np.ndarray],
-    gaps: Mapping[UnitKey, np.ndarray],
-    units: Mapping[tuple[str, str], list[str]],
     events: pd.DataFrame,
-) -> Iterator[_Session]:
-    shared = [(key, rows) for key, rows in events.groupby(SESSION) if key in units]
-    if not shared:
-        raise InputError("No session that has spikes has a trial with every event.")
-    for (animal, session), rows in shared:
-        keys = [(animal, session, unit) for unit in units[animal, session]]
-        ordered = [in_order(trains[key]) for key in keys]
-        start, stop = recorded_span(ordered)
-        off = np.array([[-np.inf, start], [stop, np.inf]])
-        unseen = [np.vstack([off, gaps[key]]) if key in gaps else off for key in keys]
-        yield _Session(rows, units[animal, session], ordered, unseen)
+    counts: pd.DataFrame,
+    lacking: int,
+    losses: Sequence[Loss],
+) -> str:
+    """What was read, and what became of the trials."""
+    totals = {
+        "session": len(events.drop_duplicates(SESSION)),
+        "unit": len(trains),
+        "spike": sum(map(len, trains.values())),
+        "trial": len(events),
+    }
+    read = listing(f"{total:,} {noun}{'s' * (total != 1)}" for noun, total in totals.items())
+    analysed = len(counts.drop_duplicates([*SESSION, "condition", "trial"]))
+    causes = {"incomplete": lacking} | {loss.cause: loss.trials for loss in losses}
+    causes["for other reasons"] = len(events) - analysed - sum(causes.values())
+    left_out = listing(f"{trials:,} {cause}" for cause, trials in causes.items() if trials)
+    return f"Read {read}. Trials left out: {left_out}."
 
 
-def _edges(events: pd.DataFrame, windows: Mapping[str, Window]) -> tuple[np.ndarray, np.ndarray]:
-    """Starts and stops, each (trials, windows)."""
-    chosen = [windows[name] for name in WINDOWS]
-    times = events[[window.event for window in chosen]].to_numpy()
-    return times + [w.start for w in chosen], times + [w.stop for w in chosen]
-
-
-def _count(session: _Session, windows: Mapping[str, Window]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    starts, stops = _edges(session.events, windows)
+def _count(session: Session) -> tuple[pd.DataFrame, pd.DataFrame]:
+    starts, stops = window_edges(session.events, session.windows)
     kept = np.all(session.watched(starts, stops), axis=-1)
     units, trials = kept.nonzero()
     table = session.events[[*SESSION, "condition", "trial"]].iloc[trials].reset_index(drop=True)
     table["unit"] = pd.array(session.units, dtype="str").take(units)
     table[list(WINDOWS)] = count_spikes(session.trains, starts, stops)[kept]
-    curves = [_curves(session, kept, name, windows[name]) for name in RESPONSES]
+    curves = [_curves(session, kept, name, session.windows[name]) for name in RESPONSES]
     return table, pd.concat(curves)
 
 
-def _curves(session: _Session, kept: np.ndarray, name: str, window: Window) -> pd.DataFrame:
+def _curves(session: Session, kept: np.ndarray, name: str, window: Window) -> pd.DataFrame:
     """Units' mean rates about one event, summed over units, for each condition and bin."""
     steps = np.arange(-_BINS_IN_WINDOW, 2 * _BINS_IN_WINDOW + 1) / _BINS_IN_WINDOW
     offsets = window.start + steps * window.duration
@@ -217,7 +216,7 @@ def _pooled(curves: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def _confusions(events: pd.DataFrame, windows: Mapping[str, Window]) -> list[str]:
     """Windows that share spikes, or that do not come in the order that their names imply."""
-    starts, stops = _edges(events, windows)
+    starts, stops = window_edges(events, windows)
     notes = []
     for early, late in combinations(range(len(WINDOWS)), 2):
         pair = [early, late]

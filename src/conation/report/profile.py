@@ -143,13 +143,20 @@ def _methods(result: Profile) -> Section:
         if "first" in settings
         else ""
     )
+    unrecorded = ""
+    if "durations" not in settings and settings.get("silences") != "real":
+        unrecorded = (
+            " Trials were left out if a window fell where nothing was recorded: in time marked as "
+            "such, or in a silence of all units that outlasted the session's ten longest ordinary "
+            "silences together."
+        )
     paragraphs = [
-        f"Spikes were counted in four windows: {windows}.{first} Each unit's mean rates to CS1, "
-        "CS2 and the reward were divided by its baseline rate, and projected onto a plane "
-        "(Zhang et al. 2009, Eqs 7 to 9). A unit was given the coding of its sector if its three "
-        "rates differed at p ≤ 0.05 by both Hotelling's test over trials and a Poisson χ² test. "
-        "Population vectors are means over units. Where there are several animals, intervals come "
-        "from a jackknife over them, by Fieller's method for angles and ratios."
+        f"Spikes were counted in four windows: {windows}.{first}{unrecorded} Each unit's mean "
+        "rates to CS1, CS2 and the reward were divided by its baseline rate, and projected onto a "
+        "plane (Zhang et al. 2009, Eqs 7 to 9). A unit was given the coding of its sector if its "
+        "three rates differed at p ≤ 0.05 by both Hotelling's test over trials and a Poisson χ² "
+        "test. Population vectors are means over units. Where there are several animals, intervals "
+        "come from a jackknife over them, by Fieller's method for angles and ratios."
     ]
     if result.tests["p"].notna().any():
         paragraphs.append(
