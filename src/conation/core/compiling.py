@@ -1,5 +1,6 @@
 """How models are compiled: on the CPU, in float64, each function as one kernel, and cached."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -9,7 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental.xla_metadata import set_xla_metadata
-from platformdirs import user_cache_path
+
+from conation.core.cache import keep_compiled_code
 
 _OPTIONS = {
     # Chains and replicates are what run in parallel. Splitting a 100 µs kernel only burns CPU.
@@ -23,17 +25,22 @@ _OPTIONS = {
 
 
 @cache
-def _keep_compiled_code() -> None:
-    """Turn on JAX's persistent cache, unless the user has set it up already."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(user_cache_path("conation")))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+def _first_process() -> int:
+    """The process in which we first ran JAX. A forked child inherits the answer."""
+    return os.getpid()
 
 
 @contextmanager
 def precision() -> Iterator[None]:
     """Float64 on the CPU, for this thread and this block alone."""
-    _keep_compiled_code()
+    if os.getpid() != _first_process():
+        # A fork copies none of JAX's threads, and the child would wait for them for ever.
+        raise RuntimeError(
+            "This process was forked after conation had run a model, and JAX cannot run in such a "
+            'process. Start workers with multiprocessing.get_context("spawn"), and put the '
+            'script\'s work under `if __name__ == "__main__":`.'
+        )
+    keep_compiled_code()
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
         yield
 
