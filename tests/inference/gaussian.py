@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
@@ -32,6 +33,11 @@ class Noisy(Response):
 
     def distribution(self, values, signals, situation):
         return Normal(signals["sum"], 1.0)
+
+
+class Saturating(Noisy):
+    def distribution(self, values, signals, situation):
+        return Normal(2 * jnp.tanh(signals["sum"]), 1.0)
 
 
 GAUSSIAN = Model("gaussian", Levels(), Noisy())

@@ -1,4 +1,3 @@
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,12 +10,13 @@ from inference.gaussian import (
     Exact,
     Levels,
     Noisy,
+    Saturating,
     study,
 )
 from scipy.stats import norm
 
 import conation
-from conation import ConvergenceWarning, Model, Normal
+from conation import ConvergenceWarning, Model
 
 CASES = {"varied": (0.7, 24), "alike": (0.0, 24), "few": (0.7, 5)}
 
@@ -101,11 +101,6 @@ def test_a_well_measured_parameter_is_not_flagged():
     found = conation.fit(study(), GAUSSIAN, method="laplace").identifiability.iloc[0]
     assert (found["at_prior"], found["trades_off"], found["partner"]) == (False, False, "")
     assert found["subjects_learned"] == pytest.approx(0.49 / (0.49 + 1 / ROWS), abs=0.15)
-
-
-class Saturating(Noisy):
-    def distribution(self, values, signals, situation):
-        return Normal(2 * jnp.tanh(signals["sum"]), 1.0)
 
 
 @pytest.mark.parametrize("seed", range(3))

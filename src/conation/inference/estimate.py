@@ -16,6 +16,7 @@ from conation.inference.laplace import approximate, refine
 from conation.inference.likelihood import Likelihood
 from conation.inference.population import Population
 from conation.inference.quick import draw_approximately
+from conation.inference.reweighting import Reweighted
 
 METHODS = ("nuts", "laplace")
 _EVIDENCE_DRAWS = 512
@@ -23,7 +24,8 @@ _EVIDENCE_DRAWS = 512
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """`sampler` holds plain facts about the run. Tables lack only their `model` column."""
+    """`sampler` holds plain facts about the run. Tables lack only their `model` column.
+    `reweighted` is centred on the group vector that `evidence` was taken under."""
 
     likelihood: Likelihood
     draws: Draws
@@ -32,6 +34,17 @@ class Estimate:
     evidence: pd.DataFrame
     converged: bool
     sampler: dict[str, Any]
+    reweighted: Reweighted
+
+    @quiet_numpy()
+    def subject_log_likelihood(self) -> np.ndarray:
+        """The log probability of each subject's data given each draw of the group, with their own
+        parameters integrated out: (chains, draws, subjects)."""
+        group = self.draws.group
+        # The quick method resamples, so many of its draws are the same.
+        vectors, places = np.unique(group.reshape(-1, group.shape[-1]), axis=0, return_inverse=True)
+        changes = self.reweighted.evidence_changes(vectors)[places.reshape(group.shape[:2])]
+        return self.evidence["log_evidence"].to_numpy() + changes
 
 
 def default_cap(min_ess: int) -> int:
@@ -55,7 +68,7 @@ def estimate(
     found = approximate(likelihood, rng)
     vector, entries = found.mode, len(found.mode)
     if method == "laplace":
-        draws, counting = draw_approximately(likelihood, found, rng)
+        draws, reweighted, counting = draw_approximately(likelihood, found, rng)
         converged = found.settled and counting
         diagnosis = np.full((2, entries + draws.theta[0, 0].size), np.nan)
         sampler: dict[str, Any] = {"draws": draws.group.shape[1]}
@@ -70,6 +83,7 @@ def estimate(
         vector = draws.group.mean(axis=(0, 1))
         more = _EVIDENCE_DRAWS * (4 if found.mixture else 1)
         found = refine(likelihood, found.marginal, vector, found.mixture, more, rng)
+        reweighted = Reweighted(found.sample, found.marginal, vector)
     evidence = subject_evidence(
         found.sample, found.marginal, vector, draws.group.reshape(-1, entries)
     )
@@ -84,4 +98,5 @@ def estimate(
         converged,
         sampler
         | {"mixture": bool(found.mixture), "evidence_draws": len(found.sample.log_likelihood)},
+        reweighted,
     )

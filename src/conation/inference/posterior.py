@@ -11,6 +11,14 @@ from conation.inference.estimate import Estimate
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree
 
+_LEFT_OUT = {
+    "unit": "subject",
+    "description": (
+        "The log probability of all of a subject's choices or responses given each draw of the "
+        "group, with the subject's own parameters integrated out. LOO leaves out one subject."
+    ),
+}
+
 
 def posterior_tree(estimates: Mapping[str, Estimate]) -> "DataTree":
     """The first model's groups are at the root. Each other's are in a child with its name."""
@@ -37,9 +45,17 @@ def _groups(name: str, estimate: Estimate) -> dict[str, "Dataset"]:
     }
     for (parameter, term), values in group_quantities(population, draws.group).items():
         variables[_safe(f"{parameter}.{term}")] = (sample, values)
-    subjects = np.array(estimate.likelihood.trials.subjects, object)
+    trials = estimate.likelihood.trials
+    subjects = np.array(trials.subjects, object)
     attrs = {"model": name, "inference_library": "conation"}
     groups = {"posterior": Dataset(variables, coords | {"subject": subjects}, attrs)}
+    # ArviZ cannot fit a tail to the constant likelihood of a subject with nothing to predict.
+    scored = np.unique(trials.subject[estimate.likelihood.structure.model.scored(trials)])
+    groups["log_likelihood"] = Dataset(
+        {"behaviour": ((*sample, "subject"), estimate.subject_log_likelihood()[..., scored])},
+        coords | {"subject": subjects[scored]},
+        attrs | _LEFT_OUT,
+    )
     if draws.statistics:
         statistics = {key: (sample, values) for key, values in draws.statistics.items()}
         groups["sample_stats"] = Dataset(statistics, coords)

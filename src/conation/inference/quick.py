@@ -25,10 +25,11 @@ _FEW = 40
 
 def draw_approximately(
     likelihood: Likelihood, found: Approximation, rng: np.random.Generator
-) -> tuple[Draws, bool]:
+) -> tuple[Draws, Reweighted, bool]:
     """Each pass adds points beyond where the subjects were last found, and reweights them all.
 
-    Also returns whether enough draws counted in the last pass. If not, they are an earlier one's.
+    Also returns the last pass's points, and whether enough draws counted in it. If not, the draws
+    are an earlier pass's.
     """
     marginal, mode = found.marginal, found.mode
     samples, proposals, sampler = [found.sample], [found.proposal], GroupSampler(marginal, mode)
@@ -54,4 +55,4 @@ def draw_approximately(
             break
         covariance += before / 100  # A few heavy points could leave it singular.
     theta = np.concatenate([theta, source.subjects(vectors[_TRIAL_DRAWS:], rng)])
-    return Draws(vectors[None], theta[None], {}), counting >= _LEAST_EFFECTIVE
+    return Draws(vectors[None], theta[None], {}), posterior, counting >= _LEAST_EFFECTIVE

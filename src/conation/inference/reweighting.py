@@ -47,17 +47,28 @@ class Reweighted:
 
     def log_densities(self, vectors: np.ndarray) -> np.ndarray:
         """Of group vectors, shaped (draws, entries), up to a constant."""
-        found = []
-        for batch in self._marginal.batches(vectors):
-            ratio, covered = self._estimates(batch) - self._at_mode
-            # Where the sample misses most of a site's posterior, one stray point could set the
-            # ratio. That part is given the ratio at the mode instead.
-            trust = np.minimum(np.exp(covered) / _WELL_COVERED, 1)
-            ratio = np.where(
-                trust > 1e-20, np.logaddexp(np.log(trust) + ratio, np.log1p(-trust)), 0
-            )
-            found.append(self._marginal.log_density(batch) + ratio.sum(axis=1))
+        found = [
+            self._marginal.log_density(batch) + self._log_ratios(batch).sum(axis=1)
+            for batch in self._marginal.batches(vectors)
+        ]
         return np.concatenate(found)
+
+    def evidence_changes(self, vectors: np.ndarray) -> np.ndarray:
+        """Each subject's log evidence under each group vector, less that under the mode:
+        (draws, subjects)."""
+        found = [
+            self._marginal.given(batch).log_marginal + self._log_ratios(batch)
+            for batch in self._marginal.batches(vectors)
+        ]
+        return np.concatenate(found) - self._marginal.given(self._mode).log_marginal
+
+    def _log_ratios(self, vectors: np.ndarray) -> np.ndarray:
+        """The log of the mean ratio, less that at the mode: (draws, subjects)."""
+        ratio, covered = self._estimates(vectors) - self._at_mode
+        # Where the sample misses most of a site's posterior, one stray point could set the
+        # ratio. That part is given the ratio at the mode instead.
+        trust = np.minimum(np.exp(covered) / _WELL_COVERED, 1)
+        return np.where(trust > 1e-20, np.logaddexp(np.log(trust) + ratio, np.log1p(-trust)), 0)
 
     def _estimates(self, vectors: np.ndarray) -> np.ndarray:
         """The log of the mean ratio, and of the sample's estimate of the sites' evidence over its
