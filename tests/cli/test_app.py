@@ -103,8 +103,9 @@ def test_failures_have_no_traceback(run, error, code, message):
     assert run(fail) == (code, message)
 
 
-def test_any_label_can_be_printed_in_any_locale(run, monkeypatch):
+@pytest.mark.parametrize("name", ["stdout", "stderr"])
+def test_any_label_can_be_printed_in_any_locale(run, monkeypatch, name):
     stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
-    monkeypatch.setattr(sys, "stdout", stream)
-    assert run(lambda _: print("κ", end=""))[0] == 0
-    assert stream.buffer.getvalue() == rb"\u03ba"
+    monkeypatch.setattr(sys, name, stream)
+    assert run(lambda _: print("κ 水", end="", file=stream))[0] == 0
+    assert stream.buffer.getvalue() == rb"kappa \u6c34"

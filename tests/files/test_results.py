@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,14 @@ OLD, NEW = ({"trials": pd.DataFrame({"x": [n]}), "group": pd.DataFrame({"y": [n]
 
 def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def write_posterior(file):
+    file.write(b"draws")
+
+
+def full(descriptor):
+    raise OSError(errno.ENOSPC, "No space left on device")
 
 
 @given(st.lists(st.tuples(st.none() | st.text("a'=-1,\"\n\r é"), st.floats()), max_size=6))
@@ -43,7 +52,7 @@ def test_ids_stay_text_and_come_back_as_typed(tmp_path):
 def test_a_new_run_replaces_ours_and_nothing_else(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("notes.txt").write_text("mine")
-    write_results(".", OLD, {"seed": np.int64(3)}, {"figures/a.svg": b"a"}, Path.touch)
+    write_results(".", OLD, {"seed": np.int64(3)}, {"figures/a.svg": b"a"}, write_posterior)
     results = read_results(".")
     assert (results.run["seed"], results.posterior_path) == (3, Path("posterior.nc"))
     write_results(".", {"subjects": NEW["group"]}, {}, inputs=["trials.csv", None])
@@ -66,17 +75,23 @@ def test_inputs_and_other_files_are_never_replaced(tmp_path):
     assert (tmp_path / "group.csv").read_text() == "annotated"
 
 
-def test_a_full_disk_leaves_everything_as_it_was(tmp_path):
-    def full(path):
-        path.write_text("half")
-        raise OSError(errno.ENOSPC, "No space left on device")
-
+def test_a_full_disk_leaves_everything_as_it_was(tmp_path, monkeypatch):
     write_results(tmp_path, OLD, {})
     before = contents(tmp_path)
+    monkeypatch.setattr(os, "fsync", full)
     for out in (tmp_path, tmp_path / "new" / "deeper"):
         with pytest.raises(OSError, match="No space"):
-            write_results(out, NEW, {}, posterior=full)
+            write_results(out, NEW, {}, posterior=write_posterior)
+        with pytest.raises(OSError, match=r"No space.*make room"):
+            check_destination(out)
         assert contents(tmp_path) == before
+
+
+def test_the_check_makes_the_folder_for_real_and_leaves_no_trace(tmp_path):
+    check_destination(tmp_path / "new" / "deeper")
+    with pytest.raises(InputError, match=r"Cannot write in .*Choose another"):
+        check_destination(tmp_path / "new" / ("long" * 100))
+    assert contents(tmp_path) == {}
 
 
 @pytest.mark.parametrize("moves", range(1, 7))

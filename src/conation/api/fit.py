@@ -22,7 +22,7 @@ from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
 from conation.files.covariates import covariate
 from conation.files.description import describe
-from conation.files.results import check_destination, write_results
+from conation.files.results import check_destination
 from conation.files.settings import accepts_settings
 from conation.files.tables import FilePath, TableSource
 from conation.inference.checks import check
@@ -84,6 +84,9 @@ def fit(
         out: A folder for the results. By default nothing is written.
         report: Whether to write report.html and its figures to `out`.
 
+    Raises:
+        SaveError: The results could not be written to `out`. Its `result` is the `Fit`.
+
     Warns:
         ConvergenceWarning: A model did not converge. Its results are returned all the same.
     """
@@ -119,10 +122,7 @@ def fit(
         log.info(f"Fitted {name}.")
     result = _assemble(trials, estimates, signals, checks, run)
     if out is not None:
-        save = partial(result.posterior.to_netcdf, engine="h5netcdf")
-        write_results(
-            out, result.tables, result.run, _page(result) if report else {}, save, inputs=inputs
-        )
+        result.save(out, report=report)
     if not result.converged:
         failed = listing(name for name, found in estimates.items() if not found.converged)
         warnings.warn(
@@ -254,10 +254,3 @@ def _account(found: Estimate) -> dict[str, Any]:
         "converged": found.converged,
         **found.sampler,
     }
-
-
-def _page(result: Fit) -> dict[str, bytes]:
-    from conation.report.fit import fit_page
-    from conation.report.page import render
-
-    return render(fit_page(result.tables, result.run))

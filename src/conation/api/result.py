@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from conation.files.results import Results
+from conation.core.console import printable
+from conation.core.numerics import quiet_numpy
+from conation.files.results import Results, write_results
+from conation.files.tables import FilePath
 from conation.report import findings
 
 if TYPE_CHECKING:
@@ -55,7 +58,7 @@ class Fit:
 
         # Read now, since the folder may be replaced by a later run.
         posterior = load_datatree(results.posterior_path, engine="h5netcdf")  # type: ignore[arg-type]
-        return cls(**results.tables, run=results.run, _open_posterior=lambda: posterior)
+        return cls(**results.tables, run=results.run, _open_posterior=posterior.copy)
 
     @cached_property
     def posterior(self) -> "DataTree":
@@ -73,16 +76,44 @@ class Fit:
     @property
     def answer(self) -> list[str]:
         """What was found, in plain words."""
-        return findings.answer(self.tables, self.run)
+        return [printable(text) for text in findings.answer(self.tables, self.run)]
 
     @property
     def doubts(self) -> list[str]:
         """Reasons to doubt the answer. A failure to converge comes first."""
         failure = findings.failure(self.run)
-        return [failure] * bool(failure) + findings.doubts(self.tables, self.run)
+        doubts = [failure] * bool(failure) + findings.doubts(self.tables, self.run)
+        return [printable(text) for text in doubts]
+
+    @quiet_numpy()
+    def save(self, out: FilePath, *, report: bool = True) -> None:
+        """Write the folder that `conation.fit` writes when it is given `out`.
+
+        Raises:
+            SaveError: The folder could not be written. It is left as it was.
+        """
+        write_results(
+            out,
+            self.tables,
+            self.run,
+            self._page() if report else {},
+            partial(self.posterior.to_netcdf, engine="h5netcdf"),
+            inputs=[source["name"] for source in self.run["inputs"].values()],
+            result=self,
+        )
+
+    def _page(self) -> dict[str, bytes]:
+        from conation.report.fit import fit_page
+        from conation.report.page import render
+
+        return render(fit_page(self.tables, self.run))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker process sends back the draws themselves, since models cannot be pickled."""
+        return vars(self) | {"_open_posterior": self.posterior.copy}
 
     def __repr__(self) -> str:
-        return findings.summary(self.tables, self.run)
+        return printable(findings.summary(self.tables, self.run))
 
 
 def stacked(tables: Mapping[str, pd.DataFrame], key: str) -> pd.DataFrame:

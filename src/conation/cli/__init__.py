@@ -9,15 +9,18 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from conation.cli.rescue import rescue
+from conation.core.console import SPELLED_OUT
 from conation.core.errors import InputError
+from conation.files.unsaved import SaveError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 done, 1 the system failed, 2 bad input, 3 results written but not
     converged, 130 interrupted."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Labels and Greek letters must not stop a run whose output goes to a narrower encoding.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=SPELLED_OUT)
     # Set before NumPy loads, this also spares starting threads that our small matrices never use.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing and tracing make many objects and little garbage: collect seldom, and not at exit.
@@ -28,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
         with _notes_shown():
             app(arguments, prog_name="conation")
+    except SaveError as error:
+        _stop(f"{error} {rescue(error)}", 2 if isinstance(error, InputError) else 1)
     except InputError as error:
         _stop(str(error), 2)
     except OSError as error:

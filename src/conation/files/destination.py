@@ -1,9 +1,10 @@
 """Putting files in a results folder without harm to what is there."""
 
+import errno
 import json
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -26,6 +27,8 @@ _USUAL = (
     "report.html",
 )
 _ELSEWHERE = "Choose another folder with --out"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BLOCK = 4096
 
 
 def read_run(folder: Path) -> dict[str, Any] | None:
@@ -48,14 +51,48 @@ def read_run(folder: Path) -> dict[str, Any] | None:
 def check_destination(
     out: FilePath, inputs: Iterable[object] = (), names: Iterable[str] = _USUAL
 ) -> None:
-    """Refuse a folder that results could not go to. Call it before long work; it writes nothing.
+    """Refuse a folder that results could not go to. Call it before long work; it leaves no trace.
 
     Args:
         out: The folder, which need not exist.
         inputs: What the run reads. All but paths are ignored.
         names: The files that the run will write; by default, those of a fit.
     """
-    _replaceable(Path(out).expanduser(), list(names), inputs)
+    folder = Path(out).expanduser()
+    names = list(names)
+    _replaceable(folder, names, inputs)
+    try:
+        for place in {(folder / name).parent for name in [RUN, *names]}:
+            _try_writing(place.resolve())
+    except OSError as error:
+        message = f"Cannot write in {folder}: {error.strerror}. {_ELSEWHERE}"
+        if error.errno in _NO_ROOM:
+            raise OSError(error.errno, f"{message}, or make room") from error
+        raise InputError(f"{message}.") from error
+
+
+def _try_writing(folder: Path) -> None:
+    """Only a real write shows a full disk, a quota, or a name that the file system refuses.
+
+    Missing folders are made inside a hidden one, since another run may be making the real ones.
+    """
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    work = _hidden_folder(nearest)
+    try:
+        copy = work / folder.relative_to(nearest)
+        copy.mkdir(parents=True, exist_ok=True)
+        with (copy / RUN).open("wb") as file:
+            file.write(os.urandom(_BLOCK))
+            file.flush()
+            os.fsync(file.fileno())
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def _hidden_folder(parent: Path) -> Path:
+    folder = parent / f".conation-{uuid.uuid4().hex[:12]}"
+    folder.mkdir(parents=True)
+    return folder
 
 
 def _replaceable(folder: Path, names: Sequence[str], inputs: Iterable[object]) -> list[str]:
@@ -64,8 +101,6 @@ def _replaceable(folder: Path, names: Sequence[str], inputs: Iterable[object]) -
         nearest = next(path for path in (folder / name).absolute().parents if os.path.lexists(path))
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file, not a folder. {_ELSEWHERE}.")
-        if not os.access(nearest, os.W_OK | os.X_OK):
-            raise InputError(f"There is no permission to write in {nearest}. {_ELSEWHERE}.")
     read = {Path(p).expanduser().resolve() for p in inputs if isinstance(p, str | PathLike)}
     if folder.resolve() in read:
         raise InputError(f"{folder} is the folder that this run reads. {_ELSEWHERE}.")
@@ -98,8 +133,7 @@ def staged(out: FilePath, names: Sequence[str], inputs: Iterable[object]) -> Ite
             raise InputError(f"{name!r} cannot name a file in the results. Remove its slashes.")
     earlier = _replaceable(folder, names, inputs)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    work = Path(tempfile.mkdtemp(prefix=".conation-", dir=folder))
+    work = _hidden_folder(folder)
     new, old = work / "new", work / "old"
     # run.json leaves first and arrives last, so that it never describes a mixture of two runs.
     moves = [(folder / name, old / name) for name in earlier]

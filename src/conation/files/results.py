@@ -1,10 +1,13 @@
 """A folder of results: tables as CSV, other files, and run.json, which lists them."""
 
+import io
 import json
 import platform
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
+from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -25,6 +28,7 @@ from conation.files.destination import (
     staged,
 )
 from conation.files.tables import FilePath, source_digest
+from conation.files.unsaved import save_error
 
 __all__ = ["Results", "check_destination", "read_results", "write_results"]
 
@@ -46,9 +50,10 @@ def write_results(
     tables: Mapping[str, pd.DataFrame],
     run: Mapping[str, Any],
     files: Mapping[str, bytes] = MappingProxyType({}),
-    posterior: Callable[[Path], object] | None = None,
+    posterior: Callable[[Any], object] | None = None,
     *,
     inputs: Iterable[object] = (),
+    result: object = None,
 ) -> None:
     """Replace the earlier results in a folder, all at once or not at all.
 
@@ -57,22 +62,47 @@ def write_results(
         tables: Each becomes NAME.csv, without its index.
         run: What run.json says of the run, besides versions and the list of files.
         files: Contents by relative path, such as "figures/x.svg".
-        posterior: Writes posterior.nc at the path that it is given.
+        posterior: Writes posterior.nc to the binary file that it is given.
         inputs: What the run read, which is never replaced. All but paths are ignored.
+        result: What the caller will return, for the error to carry.
+
+    Raises:
+        SaveError: Nothing was written. The error can write the same files elsewhere.
     """
-    names = [*(f"{name}.csv" for name in tables), *files, *([_POSTERIOR] if posterior else [])]
+    files = dict(files)
+    if posterior:
+        # In memory, since HDF5 can crash the process when a write to disk fails.
+        memory = io.BytesIO()
+        posterior(memory)
+        files[_POSTERIOR] = memory.getvalue()
+    inputs = [source for source in inputs if isinstance(source, str | PathLike)]
+    try:
+        _write(out, tables, run, files, inputs)
+    except (OSError, InputError) as error:
+        again = partial(
+            write_results, tables=tables, run=run, files=files, inputs=inputs, result=result
+        )
+        raise save_error(error, out, result, again) from error
+
+
+def _write(
+    out: FilePath,
+    tables: Mapping[str, pd.DataFrame],
+    run: Mapping[str, Any],
+    files: Mapping[str, bytes],
+    inputs: Iterable[object],
+) -> None:
+    names = [*(f"{name}.csv" for name in tables), *files]
     with staged(out, names, inputs) as stage:
         types = {name: _write_csv(frame, stage / f"{name}.csv") for name, frame in tables.items()}
         for name, content in files.items():
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             (stage / name).write_bytes(content)
-        if posterior:
-            posterior(stage / _POSTERIOR)
         record = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
-            "versions": {"python": platform.python_version()}
-            | {name: p.version for name in _PACKAGES for p in metadata.distributions(name=name)},
+            # Results that were reopened keep the versions that computed them.
+            "versions": run.get("versions") or _versions(),
             "files": {name: source_digest(stage / name) for name in names},
             "column_types": types,
         }
@@ -91,6 +121,11 @@ def read_results(out: FilePath) -> Results:
         for name, types in run["column_types"].items()
     }
     return Results(tables, run, folder / _POSTERIOR if _POSTERIOR in run["files"] else None)
+
+
+def _versions() -> dict[str, str]:
+    packages = {name: p.version for name in _PACKAGES for p in metadata.distributions(name=name)}
+    return {"python": platform.python_version()} | packages
 
 
 def _jsonable(value: object) -> object:

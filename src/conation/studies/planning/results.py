@@ -10,8 +10,10 @@ import pandas as pd
 from conation.api.arguments import listed
 from conation.api.provenance import run_record
 from conation.api.result import Fit
+from conation.core.console import printable
 from conation.core.errors import ConvergenceWarning, InputError
 from conation.files.results import check_destination, write_results
+from conation.files.tables import FilePath
 from conation.studies.planning.questions import CONVERGED, FAILED
 from conation.studies.planning.store import FOLDER
 from conation.studies.planning.tally import Tally
@@ -46,16 +48,26 @@ class Plan:
         """Whether at most 5% of the replicates failed or did not converge."""
         return bool((self.replicates["status"] != CONVERGED).mean() <= _TOLERATED)
 
+    def save(self, out: FilePath, *, report: bool = True) -> None:
+        """Write the results that the call writes when it is given `out`, but no `replicates/`.
+
+        Raises:
+            SaveError: The folder could not be written. It is left as it was.
+        """
+        files = _page(self) if report else {}
+        inputs = [self.run["settings"].get("population")]
+        write_results(out, self.tables, self.run, files, inputs=inputs, result=self)
+
     def __repr__(self) -> str:
-        return "\n".join(
-            [*(f"Caution: {doubt}" for doubt in self.run["doubts"]), *self.run["answer"]]
-        )
+        cautions = [f"Caution: {doubt}" for doubt in self.run["doubts"]]
+        return printable("\n".join([*cautions, *self.run["answer"]]))
 
 
 def check_out(kind: type[Plan], given: Mapping[str, Any]) -> None:
     if given["out"] is not None:
         names = [f"{name}.csv" for name in kind.table_names()]
-        check_destination(given["out"], _inputs(given), [*names, "report.html", f"{FOLDER}/-"])
+        inputs = [*listed(given["design"]), given["population"]]
+        check_destination(given["out"], inputs, [*names, "report.html", f"{FOLDER}/-"])
 
 
 def replicate_table(tallies: Sequence[Tally]) -> pd.DataFrame:
@@ -101,18 +113,13 @@ def describe_run(
 def deliver(plan: Plan, given: Mapping[str, Any]) -> None:
     """Write the results if asked to, and warn if many replicates went wrong."""
     if given["out"] is not None:
-        files = _page(plan) if given["report"] else {}
-        write_results(given["out"], plan.tables, plan.run, files, inputs=_inputs(given))
+        plan.save(given["out"], report=given["report"])
     if not plan.converged:
         warnings.warn(
             f"Over {_TOLERATED:.0%} of the replicates failed or did not converge.",
             ConvergenceWarning,
             stacklevel=4,
         )
-
-
-def _inputs(given: Mapping[str, Any]) -> list[object]:
-    return [*listed(given["design"]), given["population"]]
 
 
 def _page(plan: Plan) -> dict[str, bytes]:

@@ -57,11 +57,20 @@ def fill(tallies: Sequence[Tally], out: FilePath | None, scheduler: str | None) 
 
         finished = on_cluster(tasks, tallies, scheduler)
     work, done = sum(_size(t.study) * (t.repeats - len(t.rows)) for t in tallies), 0
+    warned = False
     with progress_bar("Replicates") as update, closing(finished):
         update(f"{reused:,} of {whole:,}", 0, work)
         for count, ((tally, index), replicate) in enumerate(finished, reused + 1):
             if stores and replicate.status != FAILED:
-                stores[tally].write(index, replicate)
+                try:
+                    stores[tally].write(index, replicate)
+                except OSError as error:
+                    if not warned:
+                        log.warning(
+                            f"Cannot store replicates in {out}: {error.strerror}. The run goes "
+                            "on, but if it is stopped, those not stored will have to run again."
+                        )
+                    warned = True
             tally.add(index, replicate)
             done += _size(tally.study)
             update(f"{count:,} of {whole:,}", done, work)
