@@ -167,3 +167,29 @@ def test_a_learning_parameter_that_varies_within_subjects():
         assert abs(found["mean"][term] - truth) < 3 * found["sd"][term] < 0.3
     with pytest.raises(InputError, match="a slope within subjects"):
         conation.replay(visits[0], "gonogo", fit.subjects)
+
+
+def test_a_scaled_term_is_the_change_for_one_sd_of_the_subjects(rows):
+    uneven = rows[(rows["age"] > 40) | (rows["trial"] < 3)]
+    plain = terms(uneven, "level ~ age")["mean"]
+    scaled = terms(uneven, "level ~ scale(age)")["mean"]
+    sd = uneven.groupby("subject")["age"].first().std()
+    assert scaled["scale(age)"] == pytest.approx(plain["age"] * sd, rel=1e-6)
+
+
+def test_odd_names_reach_the_results_and_the_page(rows, tmp_path):
+    odd = r"<script>$\pay{$/day"
+    rows = rows.rename(columns={"diagnosis": "center", "age": "age.years", "dose": odd})
+    formula = f"level ~ center + poly(age.years, 2) + `{odd}`"
+    conation.fit(rows, GAUSSIAN, formula=formula, method="laplace", out=tmp_path)
+    assert list(conation.load(tmp_path).group["term"]) == [
+        "location",
+        "center[T.depressed]",
+        "center[T.manic]",
+        "poly(age.years, 2)[1]",
+        "poly(age.years, 2)[2]",
+        odd,
+        "spread",
+        f"spread:{odd}",
+    ]
+    assert odd not in (tmp_path / "report.html").read_text()

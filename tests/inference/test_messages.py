@@ -41,8 +41,8 @@ CHOICES = pd.DataFrame(
         ("level ~ sqrt(age - 30)", "not finite"),
         ("level ~ age + months", "months cannot be told from the terms before it"),
         ("level ~ site", "site is here in every row"),
-        ("level ~ score", "line 10: score is empty"),
-        ("level ~ label", "line 10: label is empty"),
+        ("level ~ score", "': score is empty. These subjects lack it: s01"),
+        ("level ~ label", "': label is empty. These subjects lack it: s01"),
     ],
 )
 def test_a_bad_formula(formula, message):

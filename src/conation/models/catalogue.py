@@ -16,7 +16,8 @@ from conation.wanting.learner import AdditiveSalience, Cached, Lookahead, Salien
 
 _ZHANG = (
     "Zhang J, Berridge KC, Tindell AJ, Smith KS, Aldridge JW (2009). A neural computational model "
-    "of incentive salience. PLoS Computational Biology 5(7): e1000437."
+    "of incentive salience. PLoS Computational Biology 5(7): e1000437. "
+    "doi:10.1371/journal.pcbi.1000437."
 )
 _MCCLURE = (
     "McClure SM, Daw ND, Montague PR (2003). A computational substrate for incentive salience. "
@@ -24,7 +25,7 @@ _MCCLURE = (
 )
 _HUYS = (
     "Huys QJM, Dayan P (2009). A Bayesian formulation of behavioral control. "
-    "Cognition 113: 314–328."
+    "Cognition 113(3): 314–328. doi:10.1016/j.cognition.2009.01.008."
 )
 _VOGELSTEIN = (
     "Huys QJM, Vogelstein J, Dayan P (2009). Psychiatry: insights into depression through "
