@@ -13,7 +13,7 @@ import pytest
 from studies.planning_cases import DESIGN, EXACT, TEXT, assert_same
 
 import conation
-from conation.files.unsaved import SaveError
+from conation import SaveError
 
 FIT = ("fit", "study.csv", "--model", "salience", "--method", "laplace", "--no-report")
 

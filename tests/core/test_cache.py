@@ -9,7 +9,8 @@ from conation.core.cache import CodeCache
 
 ENTRY = b"x" * 1000
 COUNT_HITS = """
-import jax, conation
+import jax, logging, conation
+logging.getLogger("conation").setLevel("WARNING")
 hits = []
 jax.monitoring.register_event_listener(lambda event: hits.append(event.endswith("/cache_hits")))
 fit = conation.fit(conation.simulate("satiety", "salience", 2), "salience", method="laplace")

@@ -24,7 +24,7 @@ def test_dorfman(external):
     folder = external / "data/gonogo-dorfman2019"
     tidy = read_trials(folder / "trials.csv")
     keywords = {
-        "columns": {"subject": "sub", "trial": "block,t", "cue": "s", "action": "a", "reward": "r"},
+        "column": {"subject": "sub", "trial": "block,t", "cue": "s", "action": "a", "reward": "r"},
         "recode": {
             "a": {1: "nogo", 2: "go"},
             "s": {1: "go_to_win", 2: "nogo_to_win", 3: "decoy"},
@@ -39,7 +39,7 @@ def test_satiety(external):
     folder = external / "data/satiety-pool2022"
     published = read_trials(
         folder / "as-published-hamburg.txt",
-        columns={
+        column={
             "subject": "ID",
             "trial": "run,trial",
             "state": "prepost",
@@ -65,12 +65,14 @@ def test_transfer(external):
     columns = {"subject": "id", "cue": "condition"}
     conditioning = read_trials(
         folder / "as-published-conditioning.txt",
-        columns=columns,
+        column=columns,
         derive={"reward": "condition == 'CSplus'"},
     )
     assert (conditioning.subjects[0], len(conditioning.subjects)) == ("01", 24)
     assert conditioning.reward.sum() == 1296
-    test = read_trials(folder / "as-published-pit.txt", columns=columns | {"response": "n_grips"})
+    test = read_trials(
+        folder / "as-published-pit.txt", column=columns | {"response": "n_grips"}, accept="cue=None"
+    )
     means = pd.Series(test.in_input_order(test.response)).groupby(test.frame["cue"]).mean()
     assert "None" in test.layout.cues
     assert means[["CSplus", "CSminus", "Baseline"]].round(2).tolist() == [12.06, 7.54, 7.60]

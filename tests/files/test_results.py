@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from conation.core.errors import InputError
 from conation.files.results import check_destination, read_results, write_results
-from conation.files.tables import read_table
+from conation.files.sources import read_table
 
 IDS = ["=1+1", "'=1", "@a", "-x", "+1", "007", "NA", "<b>x</b>", 'a,"b"', "'tis"]
 OLD, NEW = ({"trials": pd.DataFrame({"x": [n]}), "group": pd.DataFrame({"y": [n]})} for n in (1, 2))

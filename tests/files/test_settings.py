@@ -5,7 +5,7 @@ import pytest
 
 from conation.core.errors import InputError
 from conation.files.settings import accepts_settings
-from conation.files.tables import TableSource
+from conation.files.sources import TableSource
 
 
 @accepts_settings

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from conation.core.errors import InputError
-from conation.files import formats
-from conation.files.tables import read_table, source_digest
+from conation.files import sheets
+from conation.files.sources import read_table, source_digest
 
 CLEAN = "subject,cue,reward\n007,NA,1.5\n7,None,\nZoë,tone,-2\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -107,8 +107,8 @@ def test_folder_names_subjects_and_places(tmp_path):
     with pytest.raises(InputError, match=r"line 3 of 7\.csv\.gz: reward is 'x'"):
         table.numbers("reward")
     (tmp_path / "notes.txt").write_text("cue,day\na,1\n")
-    with pytest.raises(InputError, match=r"notes\.txt lacks columns"):
-        read_table(tmp_path)
+    with pytest.raises(InputError, match=r"notes\.txt lacks the column reward"):
+        read_table(tmp_path, ["cue", "reward"])
 
 
 def test_lines_are_those_of_the_file(tmp_path):
@@ -165,6 +165,6 @@ def test_refusals_name_the_cause(tmp_path, content, message):
 
 @pytest.mark.parametrize(("limit", "most"), [("BYTES", 500), ("ROWS", 50), ("COLUMNS", 2)])
 def test_limits(tmp_path, monkeypatch, limit, most):
-    monkeypatch.setattr(formats, f"MOST_{limit}", most)
+    monkeypatch.setattr(sheets, f"MOST_{limit}", most)
     with pytest.raises(InputError, match=f"limit of {most} {limit.lower()}"):
         read(tmp_path, gzip.compress(CLEAN.encode() * 100))

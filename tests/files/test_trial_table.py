@@ -1,28 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from conation.core.errors import InputError
-from conation.files.covariates import covariate
-from conation.files.description import describe
 from conation.files.trial_table import read_trials
-
-
-@pytest.fixture
-def read(tmp_path):
-    """Read a table whose rows are separated by spaces."""
-
-    def read(text, **keywords):
-        for name in ("outcomes", "covariates"):
-            if name in keywords:
-                (tmp_path / f"{name}.csv").write_text(keywords[name].replace(" ", "\n"))
-                keywords[name] = tmp_path / f"{name}.csv"
-        (tmp_path / "t.csv").write_text(text.replace(" ", "\n"))
-        return read_trials(tmp_path / "t.csv", **keywords)
-
-    return read
 
 
 def test_every_role_is_coded(read):
@@ -30,7 +11,7 @@ def test_every_role_is_coded(read):
         "subject,trial,step,cue,state,action,outcome,reward,response,probe,duration,note "
         "007,2,1,CS++tone,sated,,,,NA,yes,,01 "
         "007,1,2,CS-,hungry,go,salt,-1,2.5,,2,x "
-        "007,1,1,tone+CS+,,nogo,,0,1,0,1, "
+        "007,1,1,tone+CS+,hungry,nogo,,0,1,0,1, "
         "7,1,1,,hungry,go,salt,-3,,false,1,NA",
         reference_state="Hungry",
     )
@@ -49,55 +30,21 @@ def test_every_role_is_coded(read):
     assert list(trials.duration) == [1, 2, 1, 1]
     np.testing.assert_array_equal(trials.response, [1, 2.5, np.nan, np.nan])
     assert list(trials.frame["note"]) == ["01", "x", "", "NA"]
-    assert "2 subjects, 3 trials (1 to 2 each)" in describe(trials)[0]
-    assert "Actions: go, nogo; 1 missed response." in describe(trials)
-
-
-def plain_order(rows, text):
-    """The documented order for rows of (subject, session, environment, trial), by recursion."""
-
-    def arrange(group, level):
-        if level == 3:
-            return sorted(group, key=lambda row: row[3])
-        values = list(dict.fromkeys(row[level] for row in group))
-        parts = {value: [row for row in group if row[level] == value] for value in values}
-        runs_on = len({(row[level], row[3]) for row in group}) == len({row[3] for row in group})
-        if level and not text[level]:
-            values.sort()
-        elif level == 2 and runs_on:
-            return arrange(group, 3)
-        elif level == 1 and runs_on:
-            values.sort(key=lambda value: min(row[3] for row in parts[value]))
-        return [row for value in values for row in arrange(parts[value], level + 1)]
-
-    return arrange(rows, 0)
-
-
-KEYS = st.tuples(st.integers(0, 1), st.integers(9, 10), st.integers(8, 10), st.integers(1, 9))
-
-
-@settings(max_examples=150)
-@given(st.lists(KEYS, min_size=1, max_size=9, unique=True), *[st.booleans()] * 3)
-def test_order_follows_the_rules(rows, text_sessions, text_environments, grouped):
-    rows = sorted(rows) if grouped else rows
-    frame = pd.DataFrame(rows, columns=["subject", "session", "environment", "trial"]).astype(str)
-    frame["session"] += "x" * text_sessions
-    frame["environment"] += "x" * text_environments
-    order = read_trials(frame.assign(reward=0)).order
-    assert [rows[i] for i in order] == plain_order(rows, [True, text_sessions, text_environments])
+    assert "2 subjects, 3 trials (1 to 2 each)" in trials.describe()[0]
+    assert "Actions: go, nogo; 1 missed response." in trials.describe()
 
 
 def test_returning_to_an_environment_and_the_horizon(read):
     trials = read("subject,environment,horizon,reward 1,b,2,0 1,b,2,0 1,a,,0 1,b,5,0")
     assert list(trials.new_environment) == [True, False, True, True]
     assert list(trials.remaining) == [2, 1, 0, 5]
-    assert "Order of environments for subject 1: b, a, b." in describe(trials)
+    assert "Order of environments for subject 1: b, a, b." in trials.describe()
 
 
 def test_keys_and_outcomes_of_several_columns(read):
     trials = read(
         "site,id,run,trial,food,size,reward a,1,10,1,pie,big,2 a,1,9,2,,,0 b,1,9,1,pie,small,1",
-        columns={"subject": ["site", "ID"], "trial": "run,trial", "outcome": "food,size"},
+        column={"subject": ["site", "ID"], "trial": "run,trial", "outcome": "food,size"},
     )
     assert (trials.subjects, list(trials.order)) == (("a/1", "b/1"), [1, 0, 2])
     assert trials.layout.outcomes == ("", "pie/big", "pie/small")
@@ -163,15 +110,15 @@ def test_covariates(read):
         "subject,trial,reward 007,2,0 7,1,0 007,1,0",
         covariates="Subject;age;site 7;1,234;01 8;2;02 007;;x",
     )
-    np.testing.assert_array_equal(covariate(trials, "AGE"), [np.nan, np.nan, 1.234])
-    assert list(covariate(trials, "site")) == ["x", "x", "01"]
-    assert list(covariate(trials, "subject")) == ["007", "007", "7"]
+    np.testing.assert_array_equal(trials.covariate("AGE"), [np.nan, np.nan, 1.234])
+    assert list(trials.covariate("site")) == ["x", "x", "01"]
+    assert list(trials.covariate("subject")) == ["007", "007", "7"]
 
 
 def test_one_word_among_scores_is_not_a_factor(read):
     trials = read("subject,reward,age 1,0,21 2,0,22 3,0,23 4,0,24 5,0,25 6,0,2o")
     with pytest.raises(InputError, match="line 7: age is '2o'"):
-        covariate(trials, "age")
+        trials.covariate("age")
 
 
 def test_one_word_on_a_short_scale_is_not_a_factor_and_its_own_file_is_named(read):
@@ -179,15 +126,15 @@ def test_one_word_on_a_short_scale_is_not_a_factor_and_its_own_file_is_named(rea
         "subject,reward a,0 b,0 c,0 d,0 e,0 f,0",
         covariates="subject,mood,dose f,?,saline a,1,saline b,2,1 c,1,1 d,2,3 e,3,3",
     )
-    with pytest.raises(InputError, match=r"covariates\.csv, subject f: mood is '\?'"):
-        covariate(trials, "mood")
-    assert list(covariate(trials, "dose")) == ["saline", "1", "1", "3", "3", "saline"]
+    with pytest.raises(InputError, match=r"covariates\.csv, line 2: mood is '\?'"):
+        trials.covariate("mood")
+    assert list(trials.covariate("dose")) == ["saline", "1", "1", "3", "3", "saline"]
 
 
 def test_recode_drop_and_derive(read):
     trials = read(
         "subject,phase,key,pay.off 1,practice,9,x 1,a,1,2 1,b,2,-4 2,a,1,0",
-        columns={"action": "key"},
+        column={"action": "key"},
         recode={"action": {1: "go", "2": "nogo"}, "cue": {"a": "tone"}},
         drop=["phase == 'practice'", "subject in [2, 3] and not `pay.off` > 0"],
         derive={"reward": "abs(`pay.off`) / 2 if key == 'nogo' else -1", "cue": "phase"},
@@ -212,7 +159,7 @@ def test_expressions_are_not_python(read, expression):
     [
         ("id,reward 1,0", {}, "--column subject=HEADER"),
         ("subject,cue 1,a", {}, "no reward column"),
-        ("subject,reward 1,0", {"columns": {"cues": "x"}}, "Did you mean 'cue'"),
+        ("subject,reward 1,0", {"column": {"cues": "x"}}, "Did you mean 'cue'"),
         ("subject,reward 1,0 ,1", {}, "line 3: subject is empty"),
         ("subject,trial,reward 1,1,0 1,2,0 1,1,1", {}, "lines 2 and 4"),
         ("subject,trial,reward 1,1,0 1,1,1", {}, "lines 2 and 3"),

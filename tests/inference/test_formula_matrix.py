@@ -13,7 +13,6 @@ from inference.gaussian import GAUSSIAN
 
 import conation
 from conation import InputError
-from conation.files.covariates import covariate
 from conation.files.trial_table import read_trials
 from conation.inference.formula_matrix import design_matrix
 from conation.inference.formula_rows import Rows
@@ -57,7 +56,7 @@ EVERYWHERE = np.ones(len(TABLE), bool)
 
 
 def matrix(text, acts=EVERYWHERE):
-    return design_matrix(text, Rows(TRIALS, lambda name: covariate(TRIALS, name), acts))
+    return design_matrix(text, Rows(TRIALS, TRIALS.covariate, acts))
 
 
 def assert_columns(text, expected):

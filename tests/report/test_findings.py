@@ -105,7 +105,7 @@ def test_the_methods_cite_what_was_used_and_nothing_else(satiety):
 
 def test_trajectories_follow_time_and_not_the_order_of_rows():
     trial = np.random.default_rng(0).permutation(40)
-    rows = pd.DataFrame({"subject": "a", "trial": trial, "response": trial // 2 * 1.0})
+    rows = pd.DataFrame({"subject": "a", "time_order": trial, "response": trial // 2 * 1.0})
     facts = {"observes": "response", "options": {}}
     (tile,) = trajectories(rows.assign(expected_response=0.0), "m", facts).tiles
     dots, line = (np.array(re.findall(r"(\d+) (\d+)[ h]", t.path), int) for t in tile.traces)

@@ -21,7 +21,7 @@ from conation.core.model import Model
 from conation.core.parameters import Array, Parameter
 from conation.core.record import Record
 from conation.core.trials import Trials
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.files.trial_table import read_trials
 from conation.tasks import Design, load_design
 
@@ -104,7 +104,7 @@ class _Study:
 
     def __init__(self, simulator: Simulator, theta: Links, table: pd.DataFrame) -> None:
         self.theta, self.values, self.table = theta, _natural(theta), table
-        self.trials = read_trials(table, reference_state=simulator.schedule.reference_state)
+        self.trials = read_trials(table)
         self.model = simulator.model.configure(self.trials, list(self.values))
         self.replayer = Replayer(self.model, self.trials)
         self.signals = self.replayer.signals(self.values)

@@ -4,27 +4,28 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from conation.api.arguments import generator, listed, read_given_table
-from conation.api.models import Models, as_simulated, find_models
+from conation.api.arguments import generator, listed
+from conation.api.models import Models, find_models, stated_options
 from conation.api.provenance import input_files, run_record
+from conation.api.reading import read_trials
 from conation.api.result import Fit, stacked
 from conation.api.signals import is_simulated, with_signals
+from conation.api.suitability import refuse_unused_columns, require_lookahead
 from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
 from conation.core.model import Model
 from conation.core.numerics import quiet_numpy
 from conation.core.parameters import check_names
 from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
-from conation.files.covariates import covariate
-from conation.files.description import describe
+from conation.files.reading import Reading
 from conation.files.results import check_destination
 from conation.files.settings import accepts_settings
-from conation.files.tables import FilePath, TableSource
+from conation.files.sources import FilePath, TableSource
 from conation.inference.checks import check
 from conation.inference.comparison import compare
 from conation.inference.estimate import METHODS, Estimate, estimate
@@ -34,13 +35,13 @@ from conation.inference.population import Population, build_population
 from conation.inference.posterior import posterior_tree
 from conation.inference.predictions import mean_signals, run_freely
 from conation.inference.priors import describe_prior, nest, with_priors
-from conation.models.options import options_of
+from conation.models.options import options_of, with_options
 
 
 @accepts_settings
 @quiet_numpy()
 def fit(
-    table: TableSource,
+    table: TableSource | Trials,
     model: Models,
     *,
     formula: str | Sequence[str] = (),
@@ -48,41 +49,30 @@ def fit(
     prior: Mapping[str, Any] | None = None,
     set: Mapping[str, float] | None = None,
     option: Mapping[str, Any] | None = None,
-    column: Mapping[str, str | Sequence[str]] | None = None,
-    recode: Mapping[str, Mapping[str, Any]] | None = None,
-    derive: Mapping[str, str] | None = None,
-    drop: str | Sequence[str] | None = None,
-    reference_state: str | None = None,
-    outcomes: TableSource | None = None,
-    covariates: TableSource | None = None,
     min_ess: int = 400,
     max_draws: int | None = None,
     seed: int = 0,
     out: FilePath | None = None,
     report: bool = True,
+    **reading: Unpack[Reading],
 ) -> Fit:
     """Fit models hierarchically, compare them, and check their predictions.
 
     Args:
-        table: A data frame, a file, or a folder with one file a subject.
+        table: A data frame, a file, a folder of files, or the result of `read_trials`.
         model: One or several: a built-in name, `path/to/file.py:name`, or a `Model`.
         formula: Such as `"chi ~ diagnosis + age"`; one for each parameter or family.
         method: `"nuts"`, or `"laplace"` for a quick approximation.
         prior: Such as `{"lapse": {"location": "normal(-3, 1)", "spread": "halfnormal(0.5)"}}`.
         set: Parameters to hold at a value.
         option: The models' structure, such as `{"depth": 2}`.
-        column: The header, or headers, for a role.
-        recode: For a column, the new value of each old one.
-        derive: For a new column, an expression over the others.
-        drop: Conditions on rows to leave out.
-        reference_state: Where κ is 1. By default, the state that all subjects start in.
-        outcomes: A table of the possible outcomes and their rewards.
-        covariates: A table with one row a subject, for formulas.
         min_ess: NUTS samples until every bulk ESS is this and every R-hat is at most 1.01.
         max_draws: The cap on draws; by default 20,000, or 25 times `min_ess` if that is more.
         seed: The same seed repeats a result.
         out: A folder for the results. By default nothing is written.
         report: Whether to write report.html and its figures to `out`.
+        reading: How to read the table: `column`, `missing`, `covariates` and the other keywords
+            of `read_trials`.
 
     Raises:
         SaveError: The results could not be written to `out`. Its `result` is the `Fit`.
@@ -90,20 +80,25 @@ def fit(
     Warns:
         ConvergenceWarning: A model did not converge. Its results are returned all the same.
     """
-    given = dict(locals())
     check_sampler(method, min_ess, max_draws)
-    models, inputs = find_models(model, option), input_files(given).values()
+    models = find_models(model, option)
     generators = {model.name: generator(seed, model.name) for model in models}
+    trials = read_trials(table, **reading)
+    given = dict(trials.origin, formula=formula, method=method, prior=prior, set=set, option=option)
+    given.update(min_ess=min_ess, max_draws=max_draws, seed=seed, out=out, report=report)
     if out is not None:
-        check_destination(out, inputs)
-    trials = read_given_table(given)
-    models = as_simulated(models, trials, option)
+        check_destination(out, input_files(given).values())
+    log.info(trials)
+    options = stated_options(trials, option)
+    models = [with_options(each, options) for each in models]
+    require_lookahead(models, trials, options)
     prepare = partial(
         populations, models, formulas=listed(formula), prior=prior or {}, fixed=set or {}
     )
     prepared = prepare(trials)
+    refuse_unused_columns([each for each, _ in prepared], trials, listed(formula))
     aside = {k: v for each, _ in prepared for k, v in each.response.unfittable(trials).items()}
-    run = run_record("fit", given, models) | {"reading": describe(trials), "set_aside": aside}
+    run = run_record("fit", given, models) | {"reading": trials.describe(), "set_aside": aside}
     if aside:
         # Again, since priors scale with the responses.
         trials = _without(trials, aside)
@@ -177,9 +172,8 @@ def populations(
     parameters = [model.parameters(trials) for model in configured]
     for flag, names in ("--formula", sides), ("--prior", priors), ("--set", fixed):
         check_names(names, [parameter for own in parameters for parameter in own], flag)
-    column = partial(covariate, trials)
     return [
-        (model, build_population(with_priors(own, priors), trials, column, sides, fixed))
+        (model, build_population(with_priors(own, priors), trials, trials.covariate, sides, fixed))
         for model, own in zip(configured, parameters, strict=True)
     ]
 

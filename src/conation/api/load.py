@@ -4,7 +4,7 @@ from typing import Any
 
 from conation.api.result import Fit
 from conation.files.results import read_results
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 
 
 def load(out: FilePath) -> Any:

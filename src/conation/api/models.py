@@ -31,12 +31,10 @@ def find_models(
     return [with_options(model, {**defaults, **(option or {})}) for model in models]
 
 
-def as_simulated(
-    models: list[Model], trials: Trials, option: Mapping[str, Any] | None
-) -> list[Model]:
-    """The models with the options that a simulated table was made with, unless given anew."""
+def stated_options(trials: Trials, option: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The options that were given, over those that a simulated table was made with."""
     if OPTIONS not in trials.frame:
-        return models
+        return dict(option or {})
     text = str(trials.frame[OPTIONS].iloc[0])
     try:
         recorded = dict(json.loads(text))
@@ -45,4 +43,4 @@ def as_simulated(
             f"{trials.source}: {OPTIONS} is {text!r:.60}. Remove that column."
         ) from None
     log.info(f"The table was simulated with the options {text}, which hold unless given anew.")
-    return [with_options(model, {**recorded, **(option or {})}) for model in models]
+    return {**recorded, **(option or {})}

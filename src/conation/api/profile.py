@@ -7,6 +7,7 @@ from typing import Any
 from conation.api.arguments import listed
 from conation.api.provenance import described
 from conation.core.errors import InputError, listing, unknown
+from conation.files.editing import read_marks
 from conation.files.nwb import Ticks, read_nwb
 from conation.files.recordings import (
     Layout,
@@ -19,7 +20,7 @@ from conation.files.recordings import (
 )
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
-from conation.files.tables import FilePath, TableSource
+from conation.files.sources import FilePath, TableSource
 from conation.neural.clock import ticks_per_second
 from conation.neural.conditions import label_conditions
 from conation.neural.counting import WINDOWS, Window, parse_durations
@@ -54,6 +55,9 @@ def profile(
     reference: str | Sequence[str] = (),
     sessions: TableSource | None = None,
     column: Mapping[str, str] | None = None,
+    missing: str | float | Sequence[str | float] | None = None,
+    accept: str | Sequence[str] | None = None,
+    encoding: str | None = None,
     first: int | None = None,
     wanting_share: float = 1.0,
     out: FilePath | None = None,
@@ -80,6 +84,9 @@ def profile(
         reference: The level of each factor that the others are compared with.
         sessions: A table that gives the factors for each animal, or each animal and session.
         column: The header for a role, such as `{"animal": "rat"}`.
+        missing: Cells that mean that an event did not happen or a count was not made, such as 999.
+        accept: Cells that look like such a code and are real, as `"cs1=99"`.
+        encoding: Of text files, where the guess is wrong.
         first: Keep only the first so many trials of each condition in each session.
         wanting_share: The share of the reference response to CS2 that is taken to be wanting.
         out: A folder for the results. By default nothing is written.
@@ -92,7 +99,8 @@ def profile(
     inputs = [source for group in sources.values() for source in group]
     if out is not None:
         check_destination(out, inputs, [f"{name}.csv" for name in Profile.TABLES])
-    layout = Layout(column or {}, listed(factor), sessions)
+    marks, _ = read_marks({"missing": missing, "accept": accept}, {})
+    layout = Layout(column or {}, listed(factor), sessions, marks, encoding)
     if counts is None:
         windows = {name: Window.parse(name, given[name]) for name in WINDOWS}
         found, rows = _read_times(given, windows, layout)
@@ -125,9 +133,8 @@ def profile(
     }
     result = analyse(counted, levels, wanting_share, run)
     if out is not None:
-        write_results(
-            out, result.tables, result.run, _page(result) if report else {}, inputs=inputs
-        )
+        files = _page(result) if report else {}
+        write_results(out, result.tables, result.run, files, inputs=inputs, result=result)
     return result
 
 

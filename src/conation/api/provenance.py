@@ -1,17 +1,39 @@
 """What run.json says of a run's settings and inputs."""
 
 from collections.abc import Iterable, Mapping
-from os import PathLike
+from dataclasses import dataclass
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from conation.files.tables import TableSource, source_digest
+from conation.files.sources import TableSource, source_digest
 
 if TYPE_CHECKING:  # It loads JAX, which a profile analysis does without.
     from conation.core.model import Model
 
 _FILES = ("table", "outcomes", "covariates", "parameters")
+
+
+@dataclass(frozen=True)
+class _ReadFile(PathLike[str]):
+    """A path, with the hash that its file had when it was read."""
+
+    path: str
+    sha256: str
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+def origin_of(table: TableSource, reading: Mapping[str, Any]) -> dict[str, Any]:
+    """What a table was read from. Files are hashed now, since they may change before a fit."""
+    origin = {name: value for name, value in reading.items() if value is not None}
+    origin["table"] = table
+    for name, source in input_files(origin).items():
+        if not isinstance(source, pd.DataFrame):
+            origin[name] = _ReadFile(fspath(source), source_digest(source))
+    return origin
 
 
 def input_files(given: Mapping[str, Any]) -> dict[str, TableSource]:
@@ -20,6 +42,8 @@ def input_files(given: Mapping[str, Any]) -> dict[str, TableSource]:
 
 def described(source: object) -> dict[str, str]:
     """An input's name and, if it has one, its hash."""
+    if isinstance(source, _ReadFile):
+        return {"name": source.path, "sha256": source.sha256}
     if isinstance(source, pd.DataFrame):
         return {"name": "a data frame", "sha256": source_digest(source)}
     if isinstance(source, str | PathLike):

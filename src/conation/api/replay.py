@@ -1,15 +1,16 @@
 """`conation.replay`: signals and likelihood at given parameters."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from conation.api.arguments import read_given_table
-from conation.api.models import Models, as_simulated, find_models
+from conation.api.models import Models, find_models, stated_options
 from conation.api.provenance import input_files, run_record
+from conation.api.reading import read_trials
 from conation.api.signals import is_simulated, with_signals
+from conation.api.suitability import refuse_unused_columns
 from conation.core import loop
 from conation.core.errors import InputError
 from conation.core.lanes import lay_out
@@ -20,27 +21,24 @@ from conation.core.progress import log
 from conation.core.record import pack_record
 from conation.core.trials import Trials
 from conation.files.parameter_table import ParameterTable
+from conation.files.reading import Reading
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
-from conation.files.tables import FilePath, TableSource
+from conation.files.sources import FilePath, TableSource
+from conation.models.options import with_options
 
 
 @accepts_settings
 @quiet_numpy()
 def replay(
-    table: TableSource,
+    table: TableSource | Trials,
     model: Models,
     parameters: TableSource | None = None,
     *,
     set: Mapping[str, float] | None = None,
     option: Mapping[str, Any] | None = None,
-    column: Mapping[str, str | Sequence[str]] | None = None,
-    recode: Mapping[str, Mapping[str, Any]] | None = None,
-    derive: Mapping[str, str] | None = None,
-    drop: str | Sequence[str] | None = None,
-    reference_state: str | None = None,
-    outcomes: TableSource | None = None,
     out: FilePath | None = None,
+    **reading: Unpack[Reading],
 ) -> pd.DataFrame:
     """The table's rows in their input order, with each signal and `log_likelihood`.
 
@@ -51,14 +49,19 @@ def replay(
 
     The other arguments are those of `conation.fit`.
     """
-    given = dict(locals())
-    models, inputs, fixed = find_models(model, option), input_files(given).values(), dict(set or {})
+    models = find_models(model, option)
+    trials = read_trials(table, **reading)
+    given = {**trials.origin, "parameters": parameters, "set": set, "option": option, "out": out}
+    inputs = input_files(given).values()
+    fixed = dict(set or {})
     if out is not None:
         check_destination(out, inputs, ["trials.csv"])
-    trials = read_given_table(given)
-    models = as_simulated(models, trials, option)
+    log.info(trials)
+    options = stated_options(trials, option)
+    models = [with_options(each, options) for each in models]
     stated = ParameterTable(parameters, trials.subjects)
     models = [each.configure(trials, [*fixed, *stated.names(each.name)]) for each in models]
+    refuse_unused_columns(models, trials)
     everything = [parameter for each in models for parameter in each.parameters(trials)]
     check_names(fixed, everything, "--set")
     for each in models:

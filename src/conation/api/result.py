@@ -10,7 +10,7 @@ import pandas as pd
 from conation.core.console import printable
 from conation.core.numerics import quiet_numpy
 from conation.files.results import Results, write_results
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.report import findings
 
 if TYPE_CHECKING:

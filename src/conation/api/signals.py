@@ -11,6 +11,9 @@ from conation.files.roles import ROLES
 SIMULATED = "simulated"
 """The column that labels a simulated table."""
 
+TIME_ORDER = "time_order"
+"""The column that gives each row's place in its subject's time, counting from 1."""
+
 OPTIONS = "simulated_options"
 """The column that holds the options it was made with, if there were any, as JSON."""
 
@@ -40,7 +43,7 @@ def with_signals(trials: Trials, signals: Mapping[str, Mapping[str, np.ndarray]]
     added = {
         model: signal_columns(found, trials.layout.actions) for model, found in signals.items()
     }
-    names = {name.casefold() for name in {"model"}.union(*added.values())}
+    names = {name.casefold() for name in {"model", TIME_ORDER}.union(*added.values())}
     frame = trials.frame.reset_index(drop=True)
     for header in frame.columns:
         if header.casefold() in names:
@@ -48,6 +51,8 @@ def with_signals(trials: Trials, signals: Mapping[str, Mapping[str, np.ndarray]]
             while free in frame:
                 free += "_input"
             frame = frame.rename(columns={header: free})
+    first = np.searchsorted(trials.subject, trials.subject)
+    frame[TIME_ORDER] = trials.in_input_order(np.arange(len(trials)) - first + 1)
     parts = []
     for model, columns in added.items():
         ordered = {name: trials.in_input_order(values) for name, values in columns.items()}

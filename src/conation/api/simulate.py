@@ -12,12 +12,13 @@ from conation.api.models import Models, find_models
 from conation.api.provenance import run_record
 from conation.api.signals import OPTIONS, constant_label
 from conation.api.simulator import TRUE, Simulator
+from conation.api.suitability import short_rooms
 from conation.core.errors import InputError
 from conation.core.parameters import check_names, matching
 from conation.core.schedule import Truth
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.models.catalogue import MODELS
 from conation.models.options import check_options
 from conation.tasks import Design, load_design
@@ -60,7 +61,11 @@ def simulate(
         for each in simulators
     ]
     table = tables[0] if len(tables) == 1 else _side_by_side(tables)
-    if options := {**simulators[0].schedule.options, **(option or {})}:
+    options = {**simulators[0].schedule.options, **(option or {})}
+    if simulators[0].model.chooses and len(short_rooms(trials := simulators[0].trials)):
+        # A fit would ask how far these subjects look ahead. None leaves a horizon uncapped.
+        options.setdefault("depth", None if trials.remaining.any() else 1)
+    if options:
         table[OPTIONS] = constant_label(json.dumps(options, default=str), len(table))
     if out is not None:
         run = run_record(

@@ -1,8 +1,10 @@
 """A model placed in a schedule: the machinery of `conation.simulate`, and of planning a study."""
 
+import json
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +20,12 @@ from conation.core.parameters import Parameter, by_parameter
 from conation.core.play import play
 from conation.core.respond import respond
 from conation.core.schedule import Schedule, Truth, World
+from conation.core.trials import Trials
+from conation.files.cells import is_missing, run_starts
+from conation.files.missing_codes import codes_among
 from conation.files.outcomes import parsed_menu
+from conation.files.simulated import READING
+from conation.files.tables import Unconfirmed
 from conation.files.trial_table import read_trials
 
 TRUE = "true_"
@@ -39,9 +46,7 @@ class Simulator:
             )
         self.schedule = schedule
         table = schedule.table if schedule.world is None else _played_blindly(schedule)
-        self.trials = replace(
-            read_trials(table, reference_state=schedule.reference_state), source="the design"
-        )
+        self.trials, self._accepted = _read_as_designed(table, schedule.reference_state)
         stated = [name for truths in schedule.truths.values() for name in truths]
         self.model = model.configure(self.trials, [*stated, *named])
         self.parameters = self.model.parameters(self.trials)
@@ -90,7 +95,22 @@ class Simulator:
             behaviour, signals = behave(setting, rng)
         labels = {"model": constant_label(self.model.name, rows), SIMULATED: np.ones(rows, bool)}
         added = behaviour | labels | signal_columns(signals, self.trials.layout.actions)
-        return pd.DataFrame({**self.schedule.table, **added, **truth.result()}, copy=False)
+        columns = {**self.schedule.table, **added, **truth.result()}
+        if reading := self._reading(behaviour):
+            columns[READING] = constant_label(json.dumps(reading), rows)
+        return pd.DataFrame(columns, copy=False)
+
+    def _reading(self, behaviour: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that the simulated table would otherwise need to be read."""
+        accept = dict(self._accepted)
+        if "response" in behaviour and codes_among(behaviour["response"]):
+            accept["response"] = [""]
+        if "available" in behaviour:  # An action that appears last may seldom be reached.
+            accept["available"] = [*accept.get("available", []), ""]
+        reading: dict[str, Any] = {"accept": accept} if accept else {}
+        if self.trials.state[run_starts(self.trials.subject)].any():
+            reading["reference_state"] = self.trials.layout.states[0]
+        return reading
 
     def _true_columns(
         self, values: Mapping[str, np.ndarray], by_row: Mapping[str, np.ndarray]
@@ -143,6 +163,25 @@ class Simulator:
             names = ["+".join(np.array(layout.actions)[held]) for held in offers]
             behaviour["available"] = pd.Categorical.from_codes(offer, names)
         return behaviour, played.signals
+
+
+def _read_as_designed(
+    table: pd.DataFrame, reference_state: str | None
+) -> tuple[Trials, dict[str, list[str]]]:
+    """A design's table, and by role the cells that had to be accepted in order to read it."""
+    accepted: dict[str, list[str]] = {}
+    for role in {"cue", "state", "outcome", "available"}.intersection(table):
+        if words := [name for name in table[role].array.categories if name and is_missing(name)]:
+            accepted[role] = words
+    while True:
+        accept = [f"{role}={value}" for role, values in accepted.items() for value in values]
+        try:
+            trials = read_trials(table, reference_state=reference_state, accept=accept)
+            return replace(trials, source="the design"), dict(sorted(accepted.items()))
+        except Unconfirmed as doubt:
+            if "" in accepted.setdefault(doubt.column, []):
+                raise
+            accepted[doubt.column].append("")
 
 
 def _played_blindly(schedule: Schedule) -> pd.DataFrame:

@@ -3,11 +3,9 @@
 import atexit
 import gc
 import io
-import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from conation.cli.rescue import rescue
 from conation.core.console import SPELLED_OUT
@@ -29,8 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         from conation.cli.app import app
 
-        with _notes_shown():
-            app(arguments, prog_name="conation")
+        app(arguments, prog_name="conation")
     except SaveError as error:
         _stop(f"{error} {rescue(error)}", 2 if isinstance(error, InputError) else 1)
     except InputError as error:
@@ -42,20 +39,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _stop("Out of memory. Try fewer rows, subjects or draws.", 1)
     except KeyboardInterrupt:
         sys.exit(130)
-
-
-@contextmanager
-def _notes_shown() -> Iterator[None]:
-    """What was read and done goes to standard error, so that the answer alone can be piped."""
-    log, handler = logging.getLogger("conation"), logging.StreamHandler(sys.stderr)
-    level = log.level
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    try:
-        yield
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
 
 
 def _stop(message: str, code: int) -> None:

@@ -17,9 +17,7 @@ from conation.core.errors import InputError
 Text = str | None
 Texts = list[str] | None
 
-Table = Annotated[
-    Text, typer.Argument(metavar="TABLE", help="A file, or a folder with one file a subject.")
-]
+Table = Annotated[Text, typer.Argument(metavar="TABLE", help="A file, or a folder of files.")]
 Design = Annotated[Text, typer.Argument(metavar="DESIGN", help="A built-in name or a TOML file.")]
 Model = Annotated[
     Texts, typer.Option(metavar="NAME", help="A built-in name or path/to/file.py:name. Repeatable.")
@@ -35,6 +33,36 @@ Option = Annotated[
 Column = Annotated[
     Texts,
     typer.Option(metavar="ROLE=HEADER", help="Such as subject=ID or trial=run,trial. Repeatable."),
+]
+Drop = Annotated[
+    Texts, typer.Option(metavar="TEST", help="""Leave out rows, as "id == 'pilot'". Repeatable.""")
+]
+Missing = Annotated[
+    Texts,
+    typer.Option(metavar="[COLUMN=]CODE", help="A cell that means not recorded. Repeatable."),
+]
+Accept = Annotated[
+    Texts,
+    typer.Option(metavar="COLUMN[=VALUE]", help="An odd or rare cell that is real. Repeatable."),
+]
+Fill = Annotated[
+    Texts, typer.Option(metavar="COLUMN=VALUE", help="What empty cells stand for. Repeatable.")
+]
+FillDown = Annotated[
+    Texts, typer.Option(metavar="COLUMN", help="Empty cells repeat the one above. Repeatable.")
+]
+Order = Annotated[
+    Texts,
+    typer.Option(metavar="COLUMN=A,B,C", help="The order in time of sessions or environments."),
+]
+Encoding = Annotated[
+    Text, typer.Option(metavar="NAME", help="Of text files, such as cp1250, if the guess is wrong.")
+]
+Sheet = Annotated[
+    Texts, typer.Option(metavar="NAME", help="A workbook's sheet to read, or all. Repeatable.")
+]
+FileName = Annotated[
+    Text, typer.Option(metavar="PATTERN", help='What names give, as "{subject}_{session}".')
 ]
 Outcomes = Annotated[
     Text, typer.Option(metavar="FILE", help="A table of the possible outcomes and their rewards.")
@@ -89,6 +117,8 @@ _PAIRS: dict[str, Callable[[str], Any]] = {
     "option": scalar,
     "prior": str,
     "column": str,
+    "fill": str,
+    "order": str,
 }
 
 

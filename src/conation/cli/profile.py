@@ -55,6 +55,9 @@ Sessions = Annotated[
     Text, Option(metavar="FILE", help="A table of the factors, by animal or animal and session.")
 ]
 Column = Annotated[Texts, Option(metavar="ROLE=HEADER", help="Such as animal=rat. Repeatable.")]
+Missing = Annotated[
+    Texts, Option(metavar="CODE", help="A cell that means no event or no count. Repeatable.")
+]
 First = Annotated[
     int | None, Option(metavar="N", help="Keep the first N trials of each condition in a session.")
 ]
@@ -85,6 +88,9 @@ def profile(
     reference: Reference = None,
     sessions: Sessions = None,
     column: Column = None,
+    missing: Missing = None,
+    accept: flags.Accept = None,
+    encoding: flags.Encoding = None,
     first: First = None,
     wanting_share: WantingShare = None,
     out: flags.Out = None,

@@ -1,5 +1,7 @@
 """The error and the warning that users are meant to see."""
 
+import re
+import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -14,11 +16,24 @@ class ConvergenceWarning(UserWarning):
     """A fit did not converge. Its results are kept; the command exits 3."""
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listing(names: Iterable[object]) -> str:
     """Names joined by commas, cut short when there are many."""
     texts = [str(name) for name in names]
     more = f" and {len(texts) - _MOST_LISTED} more" if len(texts) > _MOST_LISTED else ""
     return ", ".join(texts[:_MOST_LISTED]) + more if texts else "none"
+
+
+def flag(name: str, value: str) -> str:
+    """A setting as it is typed in a terminal, in quotes if it needs them."""
+    if re.fullmatch(r"[\w=.,:/+-]*\w", value):
+        return f"--{name} {value}"
+    # Inside double quotes, a POSIX shell would run what backticks or a dollar sign hold.
+    return f"--{name} " + (shlex.quote(value) if set(value) & set('`$"\\!') else f'"{value}"')
 
 
 def unknown(kind: str, name: str, valid: Iterable[str], place: str = "") -> InputError:

@@ -1,6 +1,7 @@
 """What a long job tells the person waiting for it."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,7 +9,20 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 log = logging.getLogger("conation")
-"""Notes on what was read and done, at the level INFO. The command line shows them."""
+"""Notes on what was read and done, at the level INFO. A higher level silences them."""
+
+
+class _Notes(logging.Handler):
+    """Shows the notes on standard error, unless the user's own logging already shows them."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        streams = [getattr(handler, "stream", None) for handler in logging.root.handlers]
+        if sys.stderr not in streams and sys.stdout not in streams:
+            print(self.format(record), file=sys.stderr)
+
+
+log.addHandler(_Notes())
+log.setLevel(log.level or logging.INFO)
 
 Update = Callable[[str, float, float], None]
 """Takes the stage, the work done and the work expected."""

@@ -1,11 +1,13 @@
 """The validated trial table, coded as numbers and put in time order."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from conation.core.errors import InputError, listing
+from conation.core.errors import InputError, counted, listing
 
 NOTHING = 0
 """The code of "no cue" among stimuli, and of "nothing followed" among outcomes."""
@@ -41,7 +43,7 @@ class Layout:
     worths: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Trials:
     """A table of events. Every array has one entry a row, by subject and then in time order.
 
@@ -67,6 +69,10 @@ class Trials:
         response: NaN where not measured.
         remaining: The choices left in the environment, this one included; 0 without a horizon.
         hedonic: True where the row's state changes how outcomes are liked.
+        covariate: Gives any column of `frame` by name, in time order: floats (NaN where missing)
+            if it is numeric, and otherwise labels ("" where missing).
+        notes: What was left out, guessed or taken as missing in reading the table.
+        origin: The inputs and settings that it was read from, for the record of a run.
     """
 
     source: str
@@ -92,9 +98,48 @@ class Trials:
     forced: np.ndarray
     probe: np.ndarray
     hedonic: np.ndarray
+    covariate: Callable[[str], np.ndarray | pd.Categorical]
+    notes: tuple[str, ...]
+    origin: Mapping[str, Any]
 
     def __len__(self) -> int:
         return len(self.order)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.describe())
+
+    def describe(self) -> list[str]:
+        """Plain lines that say what was read."""
+        layout = self.layout
+        each = np.bincount(self.subject[~self.continues])
+        span = f"{each.min():,}" + (f" to {each.max():,}" if each.max() > each.min() else "")
+        lines = [
+            f"Read {self.source}: {counted(len(self.subjects), 'subject')}, "
+            f"{counted(int(each.sum()), 'trial')} ({span} each)."
+        ]
+        first = self.order[self.subject == 0]
+        for role in "session", "environment":
+            labels = self.frame[role].iloc[first].dropna() if role in self.columns else pd.Series()
+            if len(visited := labels[labels != labels.shift()]) > 1:
+                whose = f"subject {self.subjects[0]}"
+                lines.append(f"Order of {role}s for {whose}: {listing(visited)}.")
+        if "action" in self.columns:
+            missed = counted(int((self.action == MISSED).sum()), "missed response")
+            lines.append(f"Actions: {listing(layout.actions)}; {missed}.")
+        if "response" in self.columns:
+            measured = int((~np.isnan(self.response)).sum())
+            lines.append(f"Responses: {measured:,} measured, {len(self) - measured:,} missing.")
+        if layout.cues:
+            lines.append(f"Cues: {listing(layout.cues)}.")
+        if layout.states != ("",):
+            states = [f"{layout.states[0]} (reference)", *layout.states[1:]]
+            lines.append(f"States: {listing(states)}.")
+        lines.append(f"Outcomes: {listing(layout.outcomes[1:])}.")
+        used = [
+            role if header.casefold() == role else f"{role} (from {header})"
+            for role, header in self.columns.items()
+        ]
+        return [*lines, f"Columns used: {', '.join(used)}.", *self.notes]
 
     def require(self, role: str, why: str) -> None:
         """Refuse a table that lacks a role."""

@@ -2,17 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MISSING = ("", "na", "nan", "n/a", "#n/a", "<na>")
-"""How a missing number may be written, in lower case."""
+Column: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray
+
+MISSING = frozenset(
+    {"", "na", "nan", "n/a", "n.a.", "#n/a", "<na>", "nat", "null", "#null!", "\\n", "none", "nil"}
+    | {".", "[]", "undefined", "<undefined>", "<missing>"}
+)
+"""How R, Python, JavaScript, MATLAB, SPSS, SQL and spreadsheets write "no value", in lower case."""
 
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+_SPACED = r"^[+-]?\d{1,3}([ \x{a0}\x{202f}'’]\d{3})+([.,]\d+)?$"
 # Apostrophes count, so that text which already starts with one comes back unchanged.
 _FORMULA = r"'*[=+\-@\t\r]"
 
@@ -51,8 +58,18 @@ def as_labels(column: pd.Series) -> pd.Categorical:
     return _categorical(codes, mapping, kept, unchanged=not used[-1] and len(kept) == len(values))
 
 
+def code_counts(codes: np.ndarray, size: int) -> np.ndarray:
+    """How many times each of the codes from 0 to `size` − 1 occurs."""
+    if size > 16:
+        return np.bincount(codes, minlength=size)
+    # A few passes over bytes are ten times quicker.
+    return np.array([np.count_nonzero(codes == code) for code in range(size)])
+
+
 def renamed(labels: pd.Categorical, names: Sequence[str]) -> pd.Categorical:
     """Labels with a new name for each category. Those given one name become one."""
+    if list(names) == labels.categories.tolist():
+        return labels
     mapping, kept = pd.factorize(np.array(names, dtype=object))
     return _categorical(labels.codes, mapping, kept, unchanged=len(kept) == len(names))
 
@@ -71,19 +88,53 @@ def run_starts(codes: np.ndarray) -> np.ndarray:
     return starts
 
 
+def any_starts(keys: Sequence[np.ndarray]) -> np.ndarray:
+    """True on the first entry, and wherever any of the keys changes."""
+    starts = run_starts(keys[0])
+    for key in keys[1:]:
+        starts |= run_starts(key)
+    return starts
+
+
+def combined(keys: Sequence[np.ndarray]) -> np.ndarray:
+    """A code for each combination of the keys' values, in order of first appearance."""
+    codes = pd.factorize(keys[0])[0]
+    for key in keys[1:]:
+        own, values = pd.factorize(key)
+        codes = pd.factorize(codes * len(values) + own)[0]
+    return codes
+
+
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     """Which cells match a regular expression."""
     return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def spelled_numbers(text: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The cells that spell numbers (null elsewhere), and which of the rest are not missing."""
-    text = pc.replace_substring(pc.utf8_lower(text), "−", "-")
+def is_missing(label: str, spellings: Collection[str] = MISSING) -> bool:
+    """Whether a label is one of the spellings of "no value". Na is sodium, in studies of salt."""
+    return label != "Na" and plain(label).lower() in spellings
+
+
+def spelled_numbers(
+    text: pa.Array, missing: Collection[str] = MISSING
+) -> tuple[pa.Array, np.ndarray]:
+    """The cells that spell numbers (null elsewhere), and which of the rest are not missing.
+
+    Spaces and apostrophes between thousands are removed, since they can mean nothing else.
+    """
+    # Each distinct cell is looked at once.
+    distinct = text.dictionary_encode()
+    words = pc.replace_substring(pc.utf8_lower(distinct.dictionary), "−", "-")
+    absent = pc.is_in(words, pa.array(list(missing), pa.large_string()))
     for word, digit in (("true", "1"), ("false", "0")):
-        text = pc.if_else(pc.equal(text, word), digit, text)
-    number = matches(text, _NUMBER)
-    missing = pc.is_in(text, pa.array(MISSING)).to_numpy(zero_copy_only=False)
-    return pc.if_else(number, text, None), ~(number | missing)
+        words = pc.if_else(pc.equal(words, word), digit, words)
+    spaced = matches(words, _SPACED)
+    if spaced.any():
+        words = pc.if_else(spaced, pc.replace_substring_regex(words, r"[^\d.,+-]", ""), words)
+    number = matches(words, _NUMBER)
+    wrong = ~(number | absent.to_numpy(zero_copy_only=False))
+    numbers = pc.if_else(number, words, None)
+    return numbers.take(distinct.indices), wrong[distinct.indices.to_numpy()]
 
 
 def guarded(text: pa.Array) -> pa.Array:

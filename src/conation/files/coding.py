@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from conation.core.errors import InputError, listing, unknown
+from conation.core.errors import InputError, flag, listing, unknown
 from conation.core.trials import MISSED
 from conation.files import cells
 from conation.files.roles import Roles, check_case
+from conation.files.strays import refuse_coded_labels, refuse_strays
 
 LIMITS = {
     "subjects": 100_000,
@@ -84,51 +86,90 @@ def code_cues(
     sets = _elements(roles, "cue", labels) if "cue" in roles else [frozenset[str]()]
     cues = in_order(name for group in sets for name in group)
     check_count(roles.table.source, "cues", len(cues))
+    if "cue" in roles:
+        refuse_coded_labels(roles, "cue", labels)
+        refuse_strays(roles, "cue", labels, sets)
     stimuli, rows = _membership([frozenset(), *sets], cues)
     return cues, stimuli, spread(rows[1:], labels)
 
 
 def code_states(
-    source: str, labels: pd.Categorical, first_rows: np.ndarray, reference: str | None
+    roles: Roles, labels: pd.Categorical, first_rows: np.ndarray, reference: str | None
 ) -> tuple[tuple[str, ...], np.ndarray]:
-    """The states, reference first, and each row's state. An empty cell is the reference."""
+    """The states, reference first, and each row's state.
+
+    Empty cells are the reference state only if the user gives it a name that no other cell has.
+    """
+    source = roles.table.source
     names = labels.categories.tolist()
     check_count(source, "states", len(names))
-    if reference is None:
-        opening = in_order(first := set(labels[first_rows].unique()))
-        if len(opening) > 1 and "" not in first:
+    if names == [""]:
+        if reference is not None:
             raise InputError(
-                f"{source}: subjects start in different states ({listing(opening)}). Name the one "
-                "in which kappa is 1 with --reference-state STATE."
+                f"{source} has no states, so {reference!r} cannot be the reference state. "
+                "Name their column with --column state=HEADER."
             )
-        reference = "" if "" in first else opening[0]
-    elif names == [""]:
-        raise InputError(
-            f"{source} has no states, so {reference!r} cannot be the reference state. "
-            "Name their column with --column state=HEADER."
-        )
-    else:
+        return ("",), constant(0, len(labels))
+    if reference is not None:
         spelled = {name.casefold(): name for name in names}
         reference = spelled.get(str(reference).strip().casefold(), str(reference))
-        if reference not in names and "" not in names:
-            raise unknown("reference state", reference, names, source)
+    if "" in names and (reference is None or reference in names):
+        header = roles.headers["state"][-1]
+        roles.refuse(
+            labels == "",
+            "state",
+            "If each state is typed once and holds until the next, give "
+            f"{flag('fill-down', header)}. If such cells are a state of their own, name it with "
+            f"{flag('fill', f'{header}=NAME')}.",
+        )
+    refuse_coded_labels(roles, "state", labels)
+    refuse_strays(roles, "state", labels)
+    if reference is None:
+        reference, *others = in_order(labels[first_rows].unique())
+        if others:
+            raise InputError(
+                f"{source}: subjects start in different states ({listing([reference, *others])}). "
+                "Name the one in which kappa is 1 with --reference-state STATE."
+            )
+    elif reference not in names and "" not in names:
+        raise unknown("reference state", reference, names, source)
     states = (reference, *in_order(set(names) - {reference}))
     return states, spread([states.index(name or reference) for name in names], labels)
 
 
-def code_actions(
-    roles: Roles, chosen: pd.Categorical, available: pd.Categorical
-) -> tuple[tuple[str, ...], np.ndarray, np.ndarray, np.ndarray]:
+class Actions(NamedTuple):
+    """The fields of `Layout` and `Trials` that concern actions, with rows in input order.
+
+    `offered` holds the actions that the `available` column names, and `labels` each row's action.
+    """
+
+    names: tuple[str, ...]
+    offers: np.ndarray
+    action: np.ndarray
+    offer: np.ndarray
+    offered: frozenset[str]
+    labels: pd.Categorical
+
+
+def code_actions(roles: Roles, available: pd.Categorical) -> Actions:
     """The actions, the offers that they make up, and each row's action and offer."""
     source = roles.table.source
-    check_count(source, "actions", len(chosen.categories))
     check_count(source, "sets of available actions", len(available.categories))
     sets = _elements(roles, "available", available) if "available" in roles else [frozenset[str]()]
     sets = [frozenset(map(cells.plain, group)) for group in sets]
-    offered = {name for group in sets for name in group}
-    names = _without_missing([cells.plain(name) for name in chosen.categories], offered)
+    offered = frozenset[str]().union(*sets)
+    # An action on offer is real, even if it is called None.
+    chosen = labels_of(roles.accepting("action", offered), "action")
+    check_count(source, "actions", len(chosen.categories))
+    chosen = cells.renamed(chosen, [cells.plain(name) for name in chosen.categories])
+    names = chosen.categories.tolist()
     actions = in_order([*names, *offered])
     check_count(source, "actions", len(actions))
+    if offered:
+        refuse_strays(roles, "available", available, sets, known=[""])
+    if not offered.issuperset(filter(None, names)):
+        refuse_coded_labels(roles.accepting("action", offered), "action", chosen)
+        refuse_strays(roles, "action", chosen, known=["", *offered])
     offers, rows = _membership([group or frozenset(actions) for group in sets], actions)
     action = spread([actions.index(name) if name else MISSED for name in names], chosen)
     offer = spread(rows, available)
@@ -137,12 +178,12 @@ def code_actions(
         roles.refuse(
             wrong, "action", "That is not among the row's available actions. Add it there."
         )
-    return actions, offers, action, offer
+    return Actions(actions, offers, action, offer, offered, chosen)
 
 
-def _without_missing(names: list[str], offered: set[str]) -> list[str]:
-    """R and MATLAB write a missed response as NA or NaN, which must not become an action."""
-    marks = {name for name in names if name.lower() in cells.MISSING} - offered
-    others = {*names, *offered} - marks
-    is_label = len(others) < 2 and not all(name.isdigit() for name in others)
-    return names if is_label else ["" if name in marks else name for name in names]
+def labels_of(roles: Roles, role: str) -> pd.Categorical:
+    """A role's labels, which are all "" if the table lacks it."""
+    if role in roles:
+        return roles.labels(role)
+    codes = constant(0, len(roles.table), np.int8)
+    return pd.Categorical.from_codes(codes, pd.Index([""]), validate=False)

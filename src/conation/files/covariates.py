@@ -1,94 +1,117 @@
 """Columns beyond the roles: joined from a table of subjects, and read for formulas."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from conation.core.errors import InputError, listing
-from conation.core.trials import Trials
+from conation.core.errors import InputError, flag, listing
 from conation.files import cells
-from conation.files.roles import Roles
-from conation.files.tables import SUBJECT_HEADERS, Table, TableSource, read_table
+from conation.files.missing_codes import measurements
+from conation.files.roles import KEYS, Roles, distinct
+from conation.files.sheets import folded
+from conation.files.strays import refuse_twins
+from conation.files.tables import SUBJECT_HEADERS, Join, Table
 
 _NUMBERS_A_WORD = 5
+_DRESSED_NUMBER = r"^[$€£]\s*[\d.,]+$|^[\d.,]+\s*[$€£]$|^[+-]?\d{1,3}([.,]\d{3})+[.,]\d+$"
 
 
-class _Joined(Table):
-    """Columns that came from a table of subjects, whose lines are not the trial table's."""
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """The columns of `Trials.frame`. `order` is the position in it of each row in time."""
 
-    def place(self, row: int) -> str:
-        return f"{self.source}, subject {self.frame['subject'].iloc[row]}"
+    table: Table
+    order: np.ndarray
+
+    def __call__(self, name: str) -> np.ndarray | pd.Categorical:
+        """One column in time order.
+
+        It is floats (NaN where missing) if all of it is numeric, and otherwise labels ("" where
+        missing). Subjects are always labels.
+        """
+        table = self.table
+        header = table.require(name)
+        if header == "subject":
+            return table.labels(header)[self.order]
+        if table.is_numeric(header):
+            counter = folded(header) in KEYS
+            return (table.numbers(header) if counter else measurements(table, header))[self.order]
+        labels = distinct(table, header, table.recorded(header))
+        _refuse_spoilt_numbers(table, header, labels)
+        pairs = pd.unique(labels.codes + table.labels("subject").codes * np.int64(2**31))
+        subjects = np.bincount(pairs % 2**31, minlength=len(labels.categories))
+        refuse_twins(table, header, labels, subjects)
+        return labels[self.order]
 
 
-def covariate(trials: Trials, name: str) -> np.ndarray | pd.Categorical:
-    """A column of `trials.frame`, one entry a row in time order.
-
-    It is floats (NaN where missing) if all of it is numeric, and otherwise labels ("" where
-    empty). Subjects are always labels.
-    """
-    lines = trials.in_input_order(trials.lines)
-    table = Table(trials.frame, trials.source, lines, trials.frame.attrs.get("delimiter", ""))
-    header = table.require(name)
-    if source := trials.frame.attrs.get("joined", {}).get(header):
-        table = _Joined(table.frame, source, lines, ",")  # Joining left only decimal points.
-    if header != "subject" and table.is_numeric(header):
-        return table.numbers(header)[trials.order]
-    labels = Roles(table, {header: (header,)}).labels(header)
-    numbers, words = cells.spelled_numbers(cells.as_text(labels.categories))
+def _refuse_spoilt_numbers(table: Table, header: str, labels: pd.Categorical) -> None:
+    """One slip, or a currency sign, would make a score a factor with a level for each value."""
+    text = cells.as_text(labels.categories)
+    dressed = cells.matches(text, _DRESSED_NUMBER)
+    remedy = "Write it as a plain number, with no unit and nothing between thousands."
+    table.refuse(dressed.take(labels.codes), header, remedy)
+    numbers, words = cells.spelled_numbers(text, [""])
+    words &= [not table.marks.accepts(header, name) for name in labels.categories]
     numeric = numbers.is_valid().to_numpy(zero_copy_only=False)
-    # One typing slip would otherwise turn a score into a factor with a level for each value. It is
-    # rare among the distinct values or, on a short scale, among the rows.
-    if header != "subject" and any(
-        weights[numeric].sum() >= _NUMBERS_A_WORD * weights[words].sum()
-        for weights in (np.ones(len(words)), np.bincount(labels.codes, minlength=len(words)))
-    ):
-        remedy = "The rest of the column is numbers. Give a number, or leave the cell empty."
-        table.refuse(words.take(labels.codes), header, remedy)
-    return labels[trials.order]
+    # A slip is rare among the distinct values or, on a short scale, among the rows.
+    for weights in np.ones(len(words)), cells.code_counts(labels.codes, len(words)):
+        if 0 < _NUMBERS_A_WORD * weights[words].sum() <= weights[numeric].sum():
+            rows = words.take(labels.codes)
+            word = labels[rows.argmax()]
+            doubt = (
+                "The rest of the column is numbers. Give a number, or "
+                f"{flag('missing', word)} if it means not recorded."
+            )
+            table.question(rows, header, doubt, word)
 
 
-def joined(frame: pd.DataFrame, roles: Roles, source: TableSource) -> pd.DataFrame:
-    """`frame` with the columns of a table that has one row a subject."""
-    keys = roles.headers["subject"]
-    table = read_table(source, (*SUBJECT_HEADERS, *keys))
-    if isinstance(source, pd.DataFrame):
-        table = replace(table, source="the covariates table")
-    if not all(map(table.find, keys)):
-        keys = (table.find(*SUBJECT_HEADERS) or "subject",)
-    keys = tuple(map(table.require, keys))
-    ids = pd.Index(Roles(table, {"subject": keys}).labels("subject").astype("str"))
-    table.refuse(ids.duplicated(), keys[-1], "That subject has an earlier row. Keep one.")
-    subjects = frame["subject"].array
-    rows = ids.get_indexer(subjects.categories)
-    if (rows < 0).any():
-        unmatched, spare = subjects.categories[rows < 0], ids.difference(subjects.categories)
-        raise InputError(
-            f"{table.source} has no row for these subjects: {listing(unmatched)}. "
-            f"Its ids that match nobody: {listing(spare)}. Ids must be typed alike in both tables."
-        )
-    taken = Table(frame, roles.table.source, roles.table.lines)
+def joined(table: Table, keys: Sequence[str], covariates: Table) -> Table:
+    """The table with the columns of one that has a row a subject. `keys` hold its subjects."""
+    own = tuple(keys)
+    if not all(map(covariates.find, keys)):
+        own = (covariates.find(*SUBJECT_HEADERS) or keys[-1],)
+    own = tuple(map(covariates.require, own))
+    ids = pd.Index(Roles(covariates, {"subject": own}).labels("subject").astype("str"))
+    covariates.refuse(ids.duplicated(), own[-1], "That subject has an earlier row. Keep one.")
+    subjects = Roles(table, {"subject": tuple(keys)}).labels("subject")
+    rows = ids.get_indexer(subjects.categories).take(subjects.codes)
     added = {}
-    for header in table.frame.columns.drop(list(keys)):
-        column = _portable(table.take(rows), header).take(subjects.codes)
-        if taken.find(header) is None:
-            added[header] = column
+    for header in covariates.frame.columns.drop(list(own)):
+        found = covariates.require(header)
+        if table.find(found) is None:
+            added[found] = covariates.frame[found].array.take(rows, allow_fill=True)
         else:
-            differs = np.asarray(taken.labels(header)) != cells.as_labels(pd.Series(column)).astype(
-                object
-            )
-            taken.refuse(
-                differs, header, f"{table.source} says otherwise. Rename one of the columns."
-            )
-    frame = pd.concat([frame, pd.DataFrame(added, index=frame.index)], axis=1)
-    frame.attrs["joined"] = dict.fromkeys(added, table.source)
-    return frame
+            _refuse_disagreement(table, covariates, found, rows)
+    frame = pd.concat([table.frame, pd.DataFrame(added)], axis=1) if added else table.frame
+    notes = (*table.notes, *(f"{covariates.source}: {note}" for note in covariates.notes))
+    join = Join(covariates, tuple(added), rows, ids)
+    return replace(table, frame=frame, join=join, notes=notes)
 
 
-def _portable(table: Table, header: str) -> pd.api.extensions.ExtensionArray:
-    """A column as typed, except for decimal commas, which only their own file makes clear."""
-    column = table.frame[table.require(header)]
-    if pd.api.types.is_string_dtype(column) and table.is_numeric(header):
-        table.numbers(header)
-        column = column.str.replace(",", ".")
-    return column.array
+def refuse_unmatched(roles: Roles) -> None:
+    """Every subject who is still in the table needs a row of covariates."""
+    join = roles.table.join
+    if join is None or (join.rows >= 0).all():
+        return
+    unmatched = roles.labels("subject")[join.rows < 0].unique().tolist()
+    spare = join.ids.delete(np.unique(join.rows[join.rows >= 0]))
+    zeros = {name.lstrip("0") for name in unmatched} & {name.lstrip("0") for name in spare}
+    excel = " Excel turns 007 into 7, unless its column is formatted as text." if zeros else ""
+    raise InputError(
+        f"{join.table.source} has no row for these subjects: {listing(unmatched)}. Its ids that "
+        f"match nobody: {listing(spare)}. Ids must be typed alike in both tables.{excel}"
+    )
+
+
+def _refuse_disagreement(table: Table, covariates: Table, header: str, rows: np.ndarray) -> None:
+    if table.is_numeric(header) and covariates.is_numeric(header):
+        ours = table.numbers(header)
+        theirs = covariates.numbers(header)[rows]
+        differs = ~np.isclose(ours, theirs, equal_nan=True)
+    else:
+        theirs = np.asarray(covariates.recorded(header))[rows]
+        differs = np.asarray(table.recorded(header)) != theirs
+    remedy = f"{covariates.source} says otherwise. Rename one of the columns."
+    table.refuse(differs & (rows >= 0), header, remedy)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from conation.core.errors import InputError
-from conation.files.tables import FilePath, source_digest
+from conation.files.sources import FilePath, source_digest
 
 RUN = "run.json"
 FORMAT = "conation results"

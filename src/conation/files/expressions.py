@@ -1,18 +1,21 @@
 """The small language of `derive` and `drop`. It is interpreted here, and never run as Python."""
 
 import ast
+import keyword
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.arrays import BooleanArray
 
 from conation.core.errors import InputError, listing, unknown
 from conation.files import cells
+from conation.files.missing_codes import amounts
 from conation.files.tables import Table
 
 _ARITHMETIC = {
@@ -28,30 +31,58 @@ _ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.G
 _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "abs": np.abs,
     "log": np.log,
-    "missing": np.isnan,
     "round": np.round,
     "sign": np.sign,
     "sqrt": np.sqrt,
 }
+_NAMES = listing(sorted([*_FUNCTIONS, "missing"]))
 
 
-def evaluate(expression: str, table: Table) -> np.ndarray | pd.Categorical:
-    """An expression's value on each row: numbers, true and false, or labels."""
+def derived(expression: str, table: Table) -> cells.Column:
+    """An expression's value on each row: numbers, true and false, or labels.
+
+    What depends on a missing number is missing, a comparison included.
+    """
+    values = _evaluated(expression, table, _Deriving)
+    return cells.as_labels(pd.Series(values)) if values.dtype == object else values.copy()
+
+
+def meets(condition: str, table: Table) -> np.ndarray:
+    """Which rows meet a condition. A missing number is unequal to everything."""
+    values = _evaluated(condition, table, _Reader)
+    return table.with_column("drop", values).flags("drop")
+
+
+def mentioned(expression: str) -> list[str]:
+    """The words of an expression that may be headers."""
+    found = re.findall(r"""'[^']*'|"[^"]*"|`([^`]*)`|([^\W\d]\w*)""", expression)
+    words = [quoted or plain for quoted, plain in found]
+    return [word for word in words if word and not keyword.iskeyword(word)]
+
+
+def quoted(header: str) -> str:
+    """A header as an expression must spell it."""
+    return header if header.isidentifier() and not keyword.iskeyword(header) else f"`{header}`"
+
+
+def _evaluated(expression: str, table: Table, kind: type["_Reader"]) -> cells.Column:
     headers: dict[str, str] = {}
 
-    def stand_in(quoted: re.Match[str]) -> str:
+    def stand_in(header: re.Match[str]) -> str:
         name = f"_column{len(headers)}"
-        headers[name] = quoted[1]
+        headers[name] = header[1]
         return name
 
-    reader = _Reader(table, expression, headers)
+    reader = kind(table, expression, headers)
     try:
         tree = ast.parse(re.sub("`([^`]*)`", stand_in, expression.strip()), mode="eval")
         with np.errstate(all="ignore"):
-            values = np.broadcast_to(reader.value(tree.body), len(table))
+            values = reader.value(tree.body)
     except (SyntaxError, RecursionError, MemoryError, OverflowError) as error:
         raise reader.unreadable() from error
-    return cells.as_labels(pd.Series(values)) if values.dtype == object else values.copy()
+    if isinstance(values, BooleanArray):
+        return values if values.isna().any() else values.to_numpy(bool)
+    return np.broadcast_to(values, len(table))
 
 
 @dataclass(frozen=True)
@@ -64,7 +95,7 @@ class _Reader:
         return InputError(
             f"Cannot read the expression {self.expression[:200]!r}. It may hold columns (in "
             "backticks if their names are not plain words), numbers, 'text', + - * / // % **, "
-            f"comparisons, in [...], and, or, not, A if TEST else B, and {listing(_FUNCTIONS)}."
+            f"comparisons, in [...], and, or, not, A if TEST else B, and {_NAMES}."
         )
 
     def header(self, node: ast.Name) -> str:
@@ -85,13 +116,20 @@ class _Reader:
             case ast.UnaryOp(ast.Not(), operand):
                 return ~self.truth(operand)
             case ast.BoolOp(op, operands):
-                join = np.logical_and if isinstance(op, ast.And) else np.logical_or
+                join = operator.and_ if isinstance(op, ast.And) else operator.or_
                 return reduce(join, map(self.truth, operands))
             case ast.Compare(left, ops, rights):
                 pairs = map(self.compare, [left, *rights], ops, rights)
-                return reduce(np.logical_and, pairs)
+                return reduce(operator.and_, pairs)
             case ast.IfExp(test, body, other):
-                return np.where(self.truth(test), self.text(body), self.text(other))
+                holds = self.truth(test)
+                first = holds.to_numpy(bool, na_value=False)
+                chosen = np.where(first, self.text(body), self.text(other))
+                return np.where(holds.isna(), "", chosen)
+            case ast.Call(ast.Name("missing"), [ast.Name() as column], []):
+                return self.known(self.table.recorded(self.header(column)) == "")
+            case ast.Call(ast.Name("missing"), [argument], []):
+                return self.known(np.isnan(self.number(argument)))
             case ast.Call(ast.Name(name), [argument], []) if name in _FUNCTIONS:
                 return _FUNCTIONS[name](self.number(argument))
         raise self.unreadable()
@@ -99,52 +137,83 @@ class _Reader:
     def text(self, node: ast.expr) -> np.ndarray:
         if isinstance(node, ast.Name):
             return np.asarray(self.table.labels(self.header(node)), dtype=object)
-        values = pd.Series(np.atleast_1d(self.value(node)))
-        return cells.trimmed(values).to_numpy(zero_copy_only=False)
+        values = self.value(node)
+        column = pd.Series(values if isinstance(values, BooleanArray) else np.atleast_1d(values))
+        return cells.trimmed(column).to_numpy(zero_copy_only=False)
+
+    def column(self, header: str) -> np.ndarray:
+        return self.table.numbers(header)
+
+    def known(self, holds: Any, *numbers: np.ndarray) -> BooleanArray:
+        """The result of a test on some numbers: true, false or unknown on each row."""
+        return BooleanArray(np.full(len(self.table), holds), np.zeros(len(self.table), dtype=bool))
 
     def number(self, node: ast.expr) -> np.ndarray:
         if isinstance(node, ast.Name):
-            return self.table.numbers(self.header(node))
-        values = np.asarray(self.value(node))
+            return self.column(self.header(node))
+        values = self.value(node)
+        if isinstance(values, BooleanArray):
+            return values.to_numpy(float, na_value=np.nan)
         if values.dtype != object:
             return values.astype(float)
         name = ast.unparse(node)
         return self.table.with_column(name, np.broadcast_to(values, len(self.table))).numbers(name)
 
-    def truth(self, node: ast.expr) -> np.ndarray:
+    def truth(self, node: ast.expr) -> BooleanArray:
         if isinstance(node, ast.Name):
-            return self.table.flags(self.header(node))
-        values = np.asarray(self.value(node))
+            header = self.header(node)
+            gaps = np.where(self.table.recorded(header) == "", np.nan, 0)
+            return self.known(self.table.flags(header), gaps)
+        values = self.value(node)
+        if isinstance(values, BooleanArray):
+            return values
         if values.dtype != bool:
             raise self.unreadable()
-        return values
+        return self.known(values)
 
-    def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> np.ndarray:
+    def compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> BooleanArray:
         match op, right:
             case ast.Eq() | ast.NotEq(), _:
                 same = self.among(left, [right])
             case ast.In() | ast.NotIn(), ast.List(options) | ast.Tuple(options):
                 same = self.among(left, options)
             case _ if type(op) in _ORDERS:
-                return _ORDERS[type(op)](self.number(left), self.number(right))
+                sides = self.number(left), self.number(right)
+                return self.known(_ORDERS[type(op)](*sides), *sides)
             case _:
                 raise self.unreadable()
         return ~same if isinstance(op, ast.NotEq | ast.NotIn) else same
 
-    def among(self, left: ast.expr, options: list[ast.expr]) -> np.ndarray:
+    def among(self, left: ast.expr, options: list[ast.expr]) -> BooleanArray:
         textual = any(map(self.is_text, [left, *options]))
         read = self.text if textual else self.number
-        values, same = read(left), np.zeros(len(self.table), dtype=bool)
+        values = read(left)
+        same = self.known(False)
         for option in options:
-            found = values == read(option)
+            other = read(option)
+            found = values == other
             # A misspelt label would otherwise match nothing, and say nothing.
             match left, option:
                 case ast.Name(), ast.Constant(str() as label) if label and not found.any():
                     raise unknown(self.header(left), label, pd.unique(values), self.table.source)
-            same |= found
+            same |= self.known(found) if textual else self.known(found, values, other)
         return same
 
     def is_text(self, node: ast.expr) -> bool:
         if isinstance(node, ast.Name):
             return not self.table.is_numeric(self.header(node))
         return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+class _Deriving(_Reader):
+    """A derived cell becomes data, so neither a gap nor a code for one may turn into a value."""
+
+    def column(self, header: str) -> np.ndarray:
+        # An expression that mentions a code is dealing with it.
+        codes = re.findall(r"\d+(?:\.\d+)?", self.expression)
+        marks = self.table.marks.accepting([header], [*codes, *(f"-{code}" for code in codes)])
+        return amounts(replace(self.table, marks=marks), header)
+
+    def known(self, holds: Any, *numbers: np.ndarray) -> BooleanArray:
+        gaps = reduce(np.logical_or, map(np.isnan, numbers), np.zeros(len(self.table), dtype=bool))
+        return BooleanArray(np.full(len(self.table), holds), gaps)

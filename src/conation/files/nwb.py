@@ -10,7 +10,8 @@ import pandas as pd
 
 from conation.core.errors import InputError, listing
 from conation.files.recordings import Spikes, as_text, unobserved
-from conation.files.tables import FilePath, Table, read_table
+from conation.files.sources import FilePath, read_table
+from conation.files.tables import Table
 
 
 @dataclass(frozen=True)

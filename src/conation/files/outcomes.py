@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from conation.core.errors import InputError, listing
+from conation.core.errors import InputError, flag, listing
 from conation.core.trials import MISSED, NOTHING
 from conation.files import cells
 from conation.files.coding import check_count, constant, in_order, spread
+from conation.files.expressions import quoted
+from conation.files.missing_codes import refuse_codes
 from conation.files.roles import Roles
-from conation.files.tables import TableSource, read_table
+from conation.files.strays import refuse_coded_labels, refuse_stray_rewards, refuse_strays
+from conation.files.tables import Table
 
 Menu = dict[str, float]
 
@@ -30,12 +33,19 @@ class Outcomes:
 
 
 def code_outcomes(
-    roles: Roles, known: TableSource | None, state: np.ndarray, action: np.ndarray
+    roles: Roles,
+    known: Table | None,
+    state: np.ndarray,
+    action: np.ndarray,
+    probe: np.ndarray,
 ) -> Outcomes:
     """Code outcomes and rewards. `known` is the outcomes table, if there is one."""
     menus, menu = _menus(roles, known)
-    labels = _identities(roles)
-    reward = _rewards(roles, labels)
+    # An outcome that is known to be possible is real, even if it is called None.
+    possible = {name for each in menus for name in each} - {""}
+    labels = _identities(roles.accepting("outcome", possible))
+    missed = action == MISSED if (action != MISSED).any() else constant(False, len(action), bool)
+    reward, gaps = _rewards(roles, labels, missed | probe)
     if labels is None:
         menus = [{_value_name(worth): worth for worth in each.values()} for each in menus]
         names, outcome = _by_value(reward, menus)
@@ -49,21 +59,56 @@ def code_outcomes(
             f"outcomes, and the limit on their product is {_MOST_WORTHS:,}. Round the rewards."
         )
     # A missed response that brought nothing does not show that a choice can bring nothing.
-    telling = (outcome != NOTHING) | (action != MISSED)
+    # Nor does a probe whose reward was not recorded.
+    telling = (outcome != NOTHING) | ~(missed | (probe & gaps))
     worths = np.full((len(menus), len(names)), np.nan)
     index = pd.Index(names) if any(menus) else pd.Index([])
     for row, each in zip(worths, menus, strict=True):
         if each:
             row[index.get_indexer(list(each))] = list(each.values())
         else:
-            counted = telling if (action != MISSED).any() else None
-            row[:] = _mean_rewards(len(names), outcome, reward, state, counted)
+            row[:] = _mean_rewards(len(names), outcome, reward, state, telling)
     if any(menus) and outcome.any():
-        _refuse_unlisted(roles, telling & np.isnan(worths[menu, outcome]), names, outcome)
+        delivered = (outcome != NOTHING) | ((action != MISSED) & telling)
+        _refuse_unlisted(roles, delivered & np.isnan(worths[menu, outcome]), names, outcome)
     elif labels is not None and "" in labels.categories and "reward" in roles:
         wrong = (outcome == NOTHING) & (reward != 0)
-        roles.refuse(wrong, "reward", "The row's outcome is empty. Name what brought the reward.")
-    return Outcomes(names, worths, outcome, reward, menu)
+        roles.refuse(wrong, "outcome", "The row has a reward, so name what brought it.")
+    coded = Outcomes(names, worths, outcome, reward, menu)
+    _question_odd_ones(roles, coded, labels, None if telling.all() else telling, all(menus))
+    return coded
+
+
+def _question_odd_ones(
+    roles: Roles,
+    coded: Outcomes,
+    labels: pd.Categorical | None,
+    counted: np.ndarray | None,
+    listed: bool,
+) -> None:
+    """Ask about rare outcomes and rewards, unless they are `listed` as possible."""
+    reward = coded.reward
+    if labels is not None:
+        if not listed:
+            refuse_coded_labels(roles, "outcome", labels)
+            refuse_strays(roles, "outcome", labels, among=counted)
+        # An outcome that has been vouched for brings its reward with it.
+        header = roles.headers["outcome"][-1]
+        vouched = [roles.table.marks.accepts(header, name) for name in coded.names]
+        if any(vouched):
+            reward = np.where(np.array(vouched)[coded.outcome], np.median(reward), reward)
+    role = "reward" if "reward" in roles else "outcome"
+    if not listed:
+        refuse_codes(roles.table, roles.headers[role][0], reward, small=False)
+    if labels is None:
+        if not listed:
+            refuse_stray_rewards(roles, role, coded.outcome, coded.names, counted)
+        return
+    worths = np.nan_to_num(coded.worths)
+    usual = worths[0].take(coded.outcome) if len(worths) == 1 else worths[coded.menu, coded.outcome]
+    if not np.array_equal(coded.reward, usual):
+        names, codes = _by_value(reward, [])
+        refuse_stray_rewards(roles, role, codes, names, counted)
 
 
 def _identities(roles: Roles) -> pd.Categorical | None:
@@ -76,17 +121,27 @@ def _identities(roles: Roles) -> pd.Categorical | None:
     names = labels.categories.tolist()
     if numeric and any(names) and roles.headers.get("reward", headers) == headers:
         return None
-    numeric = numeric and any(name.lower() not in cells.MISSING for name in names)
-    blank = cells.MISSING if numeric else ()
-    names = ["" if name.lower() in blank else _outcome_name(name) for name in names]
-    return cells.renamed(labels, names)
+    return cells.renamed(labels, [_outcome_name(name) for name in names])
 
 
-def _rewards(roles: Roles, labels: pd.Categorical | None) -> np.ndarray:
+def _rewards(
+    roles: Roles, labels: pd.Categorical | None, idle: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's reward, and which were left empty. `idle` rows teach nothing, so they may be."""
     if "reward" in roles or (labels is None and "outcome" in roles):
-        reward = roles.numbers("reward" if "reward" in roles else "outcome")
-        missing = np.isnan(reward)
-        return np.where(missing, 0.0, reward) if missing.any() else reward
+        role = "reward" if "reward" in roles else "outcome"
+        reward = roles.numbers(role)
+        gaps = np.isnan(reward)
+        if not gaps.any():
+            return reward, gaps
+        header = roles.headers[role][0]
+        remedy = (
+            f"Give the reward, or if such cells are all 0, say {flag('fill', f'{header}=0')}. To "
+            f"leave such rows out, give {flag('drop', f'missing({quoted(header)})')}."
+        )
+        named = labels is not None and any(labels.categories)
+        roles.refuse(gaps & (labels != "" if named else ~idle), role, remedy)
+        return np.where(gaps, 0.0, reward), gaps
     if labels is None:
         raise InputError(
             f"{roles.table.source} has no reward column. Name it with --column reward=HEADER. "
@@ -100,7 +155,7 @@ def _rewards(roles: Roles, labels: pd.Categorical | None) -> np.ndarray:
             "With no reward column, outcomes must be numbers. Add a reward column with each "
             "outcome's worth, or name one with --column reward=HEADER.",
         )
-    return constant(0, len(labels), float)
+    return constant(0, len(labels), float), constant(False, len(labels), bool)
 
 
 def _value_name(worth: float) -> str:
@@ -120,10 +175,10 @@ def _mean_rewards(
     outcome: np.ndarray,
     reward: np.ndarray,
     state: np.ndarray,
-    counted: np.ndarray | None,
+    counted: np.ndarray,
 ) -> np.ndarray:
     """Each outcome's mean reward in the reference state, or in any if it never occurs there."""
-    if counted is not None and not counted.all():
+    if not counted.all():
         outcome, reward, state = outcome[counted], reward[counted], state[counted]
     cell = (outcome * 2 + (state != 0)).astype(np.intp)
     # Means are taken about one of the rewards, so that an unvarying worth comes out exactly.
@@ -146,7 +201,7 @@ def _refuse_unlisted(
         )
 
 
-def _menus(roles: Roles, known: TableSource | None) -> tuple[list[Menu], np.ndarray]:
+def _menus(roles: Roles, known: Table | None) -> tuple[list[Menu], np.ndarray]:
     """The distinct menus, and each row's. An empty one stands for the default."""
     if known is not None and "worths" in roles:
         raise InputError(
@@ -157,7 +212,7 @@ def _menus(roles: Roles, known: TableSource | None) -> tuple[list[Menu], np.ndar
         return _tabled_menus(roles, known)
     if "worths" not in roles:
         return [{}], constant(0, len(roles.table))
-    labels = roles.table.labels(roles.headers["worths"][0])
+    labels = roles.table.recorded(roles.headers["worths"][0])
     check_count(roles.table.source, "sets of worths", len(labels.categories))
     menus = []
     for code, text in enumerate(labels.categories):
@@ -191,8 +246,7 @@ def _distinct(menus: list[Menu], labels: pd.Categorical) -> tuple[list[Menu], np
     return [dict(entry) for entry in index], spread([index[entry] for entry in entries], labels)
 
 
-def _tabled_menus(roles: Roles, known: TableSource) -> tuple[list[Menu], np.ndarray]:
-    table = read_table(known, ("outcome", "reward", "environment"))
+def _tabled_menus(roles: Roles, table: Table) -> tuple[list[Menu], np.ndarray]:
     worths = table.numbers("reward")
     table.refuse(np.isnan(worths), "reward", "Give every outcome a worth.")
     places = table.labels("environment") if table.find("environment") else [""] * len(table)

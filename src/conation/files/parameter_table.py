@@ -7,8 +7,9 @@ import pandas as pd
 
 from conation.core.errors import InputError, listing
 from conation.core.parameters import Parameter, by_parameter
-from conation.files.formats import folded
-from conation.files.tables import SUBJECT_HEADERS, Table, TableSource, read_table
+from conation.files.sheets import folded
+from conation.files.sources import TableSource, read_table
+from conation.files.tables import SUBJECT_HEADERS, Table
 
 _NOT_PARAMETERS = ("model", "group", "log_likelihood")
 _SLOPE = r"[^\[:]*(\[[^\]]*\])?:"

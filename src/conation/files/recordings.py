@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from conation.core.errors import InputError, listing, unknown
-from conation.files.formats import folded
+from conation.files.marks import Marks
+from conation.files.missing_codes import amounts, refuse_codes, refuse_repeated_codes
 from conation.files.roles import check_case
-from conation.files.tables import Table, TableSource, read_table
+from conation.files.sheets import folded
+from conation.files.sources import TableSource, read_table
+from conation.files.tables import Table
 
 _SESSION = ("animal", "session")
 _COUNTS = ("baseline", "cs1", "cs2", "ucs")
@@ -41,6 +44,8 @@ class Layout:
     columns: Mapping[str, str]
     factors: Sequence[str]
     sessions: TableSource | None = None
+    marks: Marks = field(default_factory=Marks)
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         for role in self.columns.keys() - set(_ROLES):
@@ -51,7 +56,8 @@ class Layout:
             )
 
     def read(self, source: TableSource) -> Table:
-        return read_table(source, [*_ROLES, *self.columns.values()])
+        expect = [*_ROLES, *self.columns.values()]
+        return read_table(source, expect, encoding=self.encoding)
 
     def find(self, table: Table, role: str) -> str | None:
         if role in self.columns:
@@ -122,11 +128,11 @@ def read_events(
 
 def read_counts(source: TableSource, layout: Layout) -> Rows:
     """Animal, session, unit, trial, the factors and a count (or NaN) for each window."""
-    table = layout.read(source)
+    table = replace(layout.read(source), marks=layout.marks)
     rows = _labelled(table, layout, [*_SESSION, "unit"])
     for window in _COUNTS:
         header = layout.require(table, window)
-        counts = rows.frame[window] = table.numbers(header)
+        counts = rows.frame[window] = amounts(table, header)
         table.refuse((counts < 0) | (counts % 1 > 0), header, "Give whole spike counts, not rates.")
     return rows
 
@@ -160,6 +166,7 @@ def _finite(times: np.ndarray) -> np.ndarray:
 
 
 def _events(table: Table, origins: Mapping[str, str | None], layout: Layout, ticks: float) -> Rows:
+    table = replace(table, marks=layout.marks)
     rows = _labelled(table, layout, _SESSION)
     taken = {folded(header) for header in (*rows.frame, "condition")}
     for event in origins:
@@ -171,6 +178,10 @@ def _events(table: Table, origins: Mapping[str, str | None], layout: Layout, tic
         event: [origin, event] if origin and folded(origin) != folded(event) else [event]
         for event, origin in origins.items()
     }
+    for clock, *relative in terms.values():
+        refuse_repeated_codes(table, clock, rows.frame[list(_SESSION)])
+        for event in relative:
+            refuse_codes(table, event, table.numbers(event).clip(0), small=False)
     times = pd.DataFrame({event: sum(map(table.numbers, terms[event])) for event in terms})
     missing = _placeholders(table, terms, times, _opens_session(rows.frame))
     rows.frame[list(terms)] = times.mask(missing) / ticks

@@ -27,7 +27,7 @@ from conation.files.destination import (
     read_run,
     staged,
 )
-from conation.files.tables import FilePath, source_digest
+from conation.files.sources import FilePath, source_digest
 from conation.files.unsaved import save_error
 
 __all__ = ["Results", "check_destination", "read_results", "write_results"]
@@ -50,7 +50,7 @@ def write_results(
     tables: Mapping[str, pd.DataFrame],
     run: Mapping[str, Any],
     files: Mapping[str, bytes] = MappingProxyType({}),
-    posterior: Callable[[Any], object] | None = None,
+    posterior: Callable[[io.BytesIO], object] | None = None,
     *,
     inputs: Iterable[object] = (),
     result: object = None,

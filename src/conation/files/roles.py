@@ -1,18 +1,18 @@
-"""Which columns of a table play which role, once the user's edits are made."""
+"""Which columns of a table play which role."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from conation.core.errors import InputError, listing, unknown
+from conation.core.errors import InputError, flag, listing
 from conation.files import cells
-from conation.files.expressions import evaluate
-from conation.files.formats import folded
-from conation.files.tables import SUBJECT_HEADERS, Table, TableSource, read_table
+from conation.files.missing_codes import amounts
+from conation.files.reading import Columns
+from conation.files.sheets import folded
+from conation.files.tables import SUBJECT_HEADERS, Table
 
 KEYS = ("subject", "session", "environment", "trial", "step")
 ROLES = (
@@ -21,8 +21,8 @@ ROLES = (
     *("worths", "forced", "probe", "hedonic", "duration"),
 )
 
-Columns = Mapping[str, str | Sequence[str]]
-Recode = Mapping[str, Mapping[Any, Any]]
+_NAMES = ("subject", "cue", "state", "action", "available", "worths")
+"""The roles that hold names. The others hold numbers, and so does an outcome with no reward."""
 
 # hBayesDM's names, used where the role's own is absent.
 _ALIASES = {
@@ -34,10 +34,14 @@ _ALIASES = {
 
 @dataclass(frozen=True, eq=False)
 class Roles:
-    """A table, and for each role that it has, the header or headers that play it."""
+    """A table, and for each role that it has, the header or headers that play it.
+
+    `asked` holds the roles whose columns the user named, or said that there are none of.
+    """
 
     table: Table
     headers: dict[str, tuple[str, ...]]
+    asked: frozenset[str] = frozenset()
 
     def __contains__(self, role: str) -> bool:
         return role in self.headers
@@ -50,9 +54,17 @@ class Roles:
         """A role's column as floats, with NaN where one is missing."""
         return self.table.numbers(self.headers[role][0])
 
+    def accepting(self, role: str, values: Collection[str]) -> "Roles":
+        """The same, with some of a role's cells taken as they are typed."""
+        if not values:
+            return self
+        marks = self.table.marks.accepting((role, *self.headers.get(role, ())), values)
+        return replace(self, table=replace(self.table, marks=marks))
+
     def labels(self, role: str) -> pd.Categorical:
-        """A role's labels. Those of several columns are joined by "/"."""
-        labels, *others = (self._distinct(header) for header in self.headers[role])
+        """A role's labels, "" where missing. Those of several columns are joined by "/"."""
+        read = self.table.labels if role == "subject" else self.table.recorded
+        labels, *others = (distinct(self.table, h, read(h)) for h in self.headers[role])
         for other in others:
             width = len(other.categories)
             codes, pairs = pd.factorize(labels.codes.astype(np.int64) * width + other.codes)
@@ -66,12 +78,13 @@ class Roles:
             labels = pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))
         return labels
 
-    def _distinct(self, header: str) -> pd.Categorical:
-        labels = self.table.labels(header)
-        names = labels.categories.to_numpy()
-        if len(set(map(_likeness, names))) < len(names):
-            check_case(self.table, header, labels, [[name] for name in names])
-        return labels
+
+def distinct(table: Table, header: str, labels: pd.Categorical) -> pd.Categorical:
+    """A column's labels, if no two of them differ only by case or spacing."""
+    names = labels.categories.to_numpy()
+    if len(set(map(_likeness, names))) < len(names):
+        check_case(table, header, labels, [[name] for name in names])
+    return labels
 
 
 def check_case(
@@ -97,80 +110,87 @@ def _likeness(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def read_roles(
-    source: TableSource,
-    columns: Columns,
-    recode: Recode,
-    derive: Mapping[str, str],
-    drop: Sequence[str],
-) -> Roles:
-    """Read a table; recode values, drop rows and derive columns, in that order; find the roles."""
-    asked = {_role(role): names for role, names in columns.items()}
-    mentioned = [part for names in asked.values() for part in _parts(names)]
-    aliases = [name for names in _ALIASES.values() for name in names]
-    table = read_table(source, [*ROLES, *aliases, *mentioned, *recode])
-    derived = {folded(name) for name in derive if table.find(name) is None}
-    for name in recode:
-        if folded(name) not in derived:
-            table = _recoded(table, name, recode[name], asked)
-    for condition in drop:
-        table = table.take(~table.with_column("drop", evaluate(condition, table)).flags("drop"))
-        if not len(table):
-            raise InputError(f"{table.source}: no rows are left after dropping {condition!r}.")
-    for name, expression in derive.items():
-        table = table.with_column(name, evaluate(str(expression), table))
-        for key in recode:
-            if folded(key) == folded(name) and folded(key) in derived:
-                table = _recoded(table, key, recode[key], {})
-    return _assigned(table, asked)
-
-
-def _role(name: str) -> str:
-    if folded(name) not in ROLES:
-        raise unknown("role", name, ROLES, "--column")
-    return folded(name)
-
-
-def _parts(names: str | Sequence[str]) -> list[str]:
+def candidates(role: str, asked: Columns) -> list[str]:
+    """The headers that the user gave for a role, or else those that it goes by."""
+    names = asked.get(role, _ALIASES.get(role, [role]))
     return [name for name in (names.split(",") if isinstance(names, str) else names) if name]
 
 
-def _headers(table: Table, role: str, asked: Columns) -> tuple[str, ...]:
-    if role not in asked:
-        header = table.find(*_ALIASES.get(role, (role,)))
-        return (header,) if header else ()
-    names = asked[role]
-    whole = table.find(names) if isinstance(names, str) else None
-    headers = (whole,) if whole else tuple(table.require(name) for name in _parts(names))
+def headers_for(table: Table, role: str, asked: Columns) -> tuple[str, ...]:
+    """The header or headers that play a role. There are none only if the role is optional."""
+    names = asked.get(role)
+    if names is None:
+        headers = tuple(_unclaimed(table, role, asked)[:1])
+    elif isinstance(names, str) and (whole := table.find(names)):
+        headers = (whole,)
+    else:
+        headers = tuple(map(table.require, candidates(role, asked)))
     if len(headers) > 1 and role not in (*KEYS, "outcome", "cue", "state"):
         raise InputError(f"--column: {role} takes one column, not {listing(headers)}.")
-    return headers
-
-
-def _recoded(table: Table, name: str, changes: Mapping[Any, Any], asked: Columns) -> Table:
-    playing = _headers(table, folded(name), asked) if folded(name) in ROLES else ()
-    header = playing[0] if len(playing) == 1 else table.require(name)
-    if not isinstance(changes, Mapping):
-        raise InputError(f"recode: give {name} a table of old and new values, not {changes!r}.")
-    new = {_label(old): _label(value) for old, value in changes.items()}
-    labels = table.labels(header)
-    names = [new.get(old, new.get(cells.plain(old), old)) for old in labels.categories]
-    return table.with_column(header, cells.renamed(labels, names))
-
-
-def _label(value: object) -> str:
-    return cells.trimmed(pd.Series([value]))[0].as_py()
-
-
-def _assigned(table: Table, asked: Columns) -> Roles:
-    headers = {role: found for role in ROLES if (found := _headers(table, role, asked))}
-    if "subject" not in headers:
+    if role == "subject" and not headers:
         raise InputError(
             f"{table.source} has no subject column. Name it with --column subject=HEADER. "
             f"Its columns are: {listing(table.frame.columns)}."
         )
+    return headers
+
+
+def assigned(table: Table, asked: Columns, derived: Collection[str] = ()) -> Roles:
+    """Give each role its columns. `derived` holds the columns that the user made."""
+    headers = {role: found for role in ROLES if (found := headers_for(table, role, asked))}
+    for role in headers:
+        if role in asked:
+            _refuse_empty(table, role, headers[role])
+        elif role not in map(folded, derived):
+            _refuse_rivals(table, role, _unclaimed(table, role, asked))
     if not {"reward", "outcome"} & set(headers) and table.find("gain") and table.find("loss"):
         # hBayesDM's bandits, whose losses may be written with either sign.
-        table = table.with_column("reward", table.numbers("gain") - np.abs(table.numbers("loss")))
+        net = amounts(table, "gain") - np.abs(amounts(table, "loss"))
+        table = table.with_column("reward", net)
         headers["reward"] = (table.require("reward"),)
-    return Roles(table, headers)
+    for role in headers:
+        if role not in _NAMES and (role != "outcome" or "reward" not in headers):
+            headers[role] = tuple(table.codes.get(header, header) for header in headers[role])
+    return Roles(table, headers, frozenset(asked))
+
+
+def _unclaimed(table: Table, role: str, asked: Columns) -> list[str]:
+    """The columns that go by a role's names, less any that the user has given to another role.
+
+    A column may play two roles, as a session that is also the state does. But it does so only if
+    no other can take its place, and what is chosen is never what is measured.
+    """
+    found = [header for name in candidates(role, {}) if (header := table.find(name))]
+    claims = {folded(name): other for other in asked for name in candidates(other, asked)}
+    free = [header for header in found if folded(header) not in claims]
+    shared = [h for h in found if {role, claims.get(folded(h))} != {"action", "response"}]
+    return free or shared
+
+
+def _refuse_empty(table: Table, role: str, headers: Sequence[str]) -> None:
+    for header in headers:
+        column = table.frame[header]
+        opening = cells.trimmed(column.iloc[:1])[0].as_py()
+        if cells.is_missing(opening) and not any(table.recorded(header).categories):
+            raise InputError(
+                f"{table.source}: {header} is empty on every row, so --column {role}={header} "
+                "has no effect. Name another column, or leave that setting out."
+            )
+
+
+def _refuse_rivals(table: Table, role: str, headers: Sequence[str]) -> None:
+    """Columns agree if each is the other under new labels, as left and right are 1 and 2."""
+    for other in headers[1:]:
+        first = pd.Series(table.recorded(headers[0]).codes)
+        second = pd.Series(table.recorded(other).codes)
+        if not any(table.recorded(other).categories):
+            continue
+        differs = (second != second.groupby(first).transform("first")) | (
+            first != first.groupby(second).transform("first")
+        )
+        if differs.any():
+            raise InputError(
+                f"{table.place(int(differs.argmax()))}: {headers[0]} and {other} could each be "
+                f"the {role}, and they disagree. Say which is meant, as in "
+                f"{flag('column', f'{role}={other}')}."
+            )

@@ -5,11 +5,11 @@ import tomllib
 from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack, get_args, get_origin
 
 from conation.core.errors import InputError, unknown
-from conation.files.formats import decoded
-from conation.files.tables import FilePath
+from conation.files.delimited import decoded
+from conation.files.sources import FilePath
 
 Result = TypeVar("Result")
 
@@ -26,7 +26,7 @@ def read_settings(path: FilePath, function: Callable[..., object] | None = None)
         function: If given, keys and values are checked against its signature.
     """
     path = Path(path).expanduser()
-    parameters = inspect.signature(function).parameters if function else {}
+    parameters = _signature(function).parameters if function else {}
     valid = [name for name in parameters if name != "settings"]
     settings: dict[str, Any] = {}
     for typed, value in _document(path).items():
@@ -50,7 +50,7 @@ def accepts_settings(function: Callable[..., Result]) -> Callable[..., Result]:
     An argument that is passed, and is not None, wins over the file. Where both give a table,
     such as `set`, the two are merged.
     """
-    signature = inspect.signature(function)
+    signature = _signature(function)
 
     @wraps(function)
     def call(*args: Any, settings: FilePath | None = None, **kwargs: Any) -> Result:
@@ -73,6 +73,19 @@ def accepts_settings(function: Callable[..., Result]) -> Callable[..., Result]:
     return call
 
 
+def _signature(function: Callable[..., object]) -> inspect.Signature:
+    """A function's signature, with the keywords of a `**reading: Unpack[Reading]` spelled out."""
+    signature = inspect.signature(function)
+    parameters = list(signature.parameters.values())
+    if parameters and get_origin(parameters[-1].annotation) is Unpack:
+        (keywords,) = get_args(parameters.pop().annotation)
+        parameters += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in keywords.__annotations__.items()
+        ]
+    return signature.replace(parameters=parameters)
+
+
 def _document(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
@@ -84,7 +97,7 @@ def _document(path: Path) -> dict[str, Any]:
     if len(data) > _MOST_BYTES or longest_key > _MOST_DOTS:
         raise InputError(f"{path} is too large for a settings file. Check the path.")
     try:
-        return tomllib.loads(decoded(data, str(path)))
+        return tomllib.loads(decoded(data, str(path))[0])
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f'{path} is not valid TOML: {error}. Text goes in quotes, as in model = "salience".'

@@ -1,65 +1,52 @@
 """The trial table: from what a user brings to `Trials`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from conation.core.errors import flag
 from conation.core.trials import Layout, Trials
-from conation.files import coding
-from conation.files.covariates import joined
-from conation.files.formats import folded
+from conation.files import cells, coding
+from conation.files.covariates import Covariates
+from conation.files.editing import read_roles
+from conation.files.missing_codes import amounts, measurements
 from conation.files.ordering import Timeline, timeline
 from conation.files.outcomes import code_outcomes
-from conation.files.roles import ROLES, Columns, Recode, Roles, read_roles
-from conation.files.tables import TableSource
+from conation.files.reading import Reading
+from conation.files.roles import ROLES, Roles
+from conation.files.sheets import folded
+from conation.files.simulated import as_simulated
+from conation.files.sources import TableSource, read_table
+from conation.files.strays import refuse_unanswered
+from conation.files.tables import Table
 
 _FLAGS = ("forced", "probe", "hedonic")
 
 
-def read_trials(
-    source: TableSource,
-    *,
-    columns: Columns | None = None,
-    recode: Recode | None = None,
-    derive: Mapping[str, str] | None = None,
-    drop: str | Sequence[str] | None = None,
-    reference_state: str | None = None,
-    outcomes: TableSource | None = None,
-    covariates: TableSource | None = None,
-) -> Trials:
-    """Read, check, order and code a table with one row an event.
-
-    Args:
-        source: A file, a folder with one file a subject, or a data frame.
-        columns: For a role, its header, or several as "run,trial" or a list; "" for none.
-        recode: For a header or role, the new value of each old one.
-        derive: For a new column, an expression over the others.
-        drop: Conditions; a row that meets any is left out.
-        reference_state: Needed unless all subjects start in the same state.
-        outcomes: The possible outcomes: `outcome`, `reward`, and optionally `environment`.
-        covariates: A table with one row a subject, whose columns are added to `Trials.frame`.
-    """
-    conditions = [drop] if isinstance(drop, str) else drop or ()
-    roles = read_roles(source, columns or {}, recode or {}, derive or {}, conditions)
-    table, line = roles.table, timeline(roles)
+def read_trials(source: TableSource, **reading: Unpack[Reading]) -> Trials:
+    """Read, check, order and code a table with one row an event. See `conation.read_trials`."""
+    roles = read_roles(source, reading)
+    roles, reference = as_simulated(roles, reading.get("reference_state"))
+    table = roles.table
+    line = timeline(roles, reading.get("order") or {})
     coding.check_count(table.source, "subjects", len(line.subjects))
     order = np.arange(len(table)) if line.order is None else line.order
 
-    labels = {role: _labels(roles, role) for role in ("cue", "state", "action", "available")}
+    labels = {role: coding.labels_of(roles, role) for role in ("cue", "state", "available")}
     cues, stimuli, stimulus = coding.code_cues(roles, labels["cue"])
-    first_rows = order[line.starts()]
-    states, state = coding.code_states(table.source, labels["state"], first_rows, reference_state)
-    actions, offers, action, offer = coding.code_actions(
-        roles, labels["action"], labels["available"]
-    )
-    coded = code_outcomes(roles, outcomes, state, action)
+    states, state = coding.code_states(roles, labels["state"], order[line.starts()], reference)
+    chosen = coding.code_actions(roles, labels["available"])
     measures = _measures(roles)
+    known = _outcomes_table(reading)
+    coded = code_outcomes(roles, known, state, chosen.action, measures["probe"])
+    if "action" in roles:
+        refuse_unanswered(roles, chosen.names, chosen.action, coded.reward, chosen.offered)
 
-    frame = _frame(roles, {**line.shown, **labels, **measures, "reward": coded.reward})
-    if covariates is not None:
-        frame = joined(frame, roles, covariates)
-    frame.attrs["delimiter"] = table.delimiter  # It tells `covariate` what a comma means.
+    values = {**line.shown, **labels, **measures, "action": chosen.labels, "reward": coded.reward}
+    frame = _frame(roles, values)
     new_environment = line.starts("environment")
     continues = _continues(line, len(table))
     used = {role: ", ".join(headers) for role, headers in roles.headers.items()}
@@ -71,45 +58,94 @@ def read_trials(
         order=order,
         lines=line.sort(table.lines),
         columns=used,
-        layout=Layout(cues, states, actions, coded.names, stimuli, offers, coded.worths),
+        layout=Layout(
+            cues, states, chosen.names, coded.names, stimuli, chosen.offers, coded.worths
+        ),
         subjects=line.subjects,
         subject=line.sort(line.keys["subject"]),
         new_environment=new_environment,
         continues=continues,
         stimulus=line.sort(stimulus),
         state=line.sort(state),
-        action=line.sort(action),
+        action=line.sort(chosen.action),
         outcome=line.sort(coded.outcome),
-        offer=line.sort(offer),
+        offer=line.sort(chosen.offer),
         menu=line.sort(coded.menu),
         reward=line.sort(coded.reward),
         remaining=_remaining(roles, line, new_environment, continues),
+        covariate=Covariates(replace(table, frame=frame), order),
+        notes=(*table.notes, *_read_as_missing(roles)),
+        origin={},
         **{role: line.sort(values) for role, values in measures.items()},
     )
 
 
-def _labels(roles: Roles, role: str) -> pd.Categorical:
-    if role in roles:
-        return roles.labels(role)
-    codes = coding.constant(0, len(roles.table), np.int8)
-    return pd.Categorical.from_codes(codes, pd.Index([""]), validate=False)
+def _outcomes_table(reading: Reading) -> Table | None:
+    source = reading.get("outcomes")
+    if source is None:
+        return None
+    expect = ("outcome", "reward", "environment")
+    table = read_table(source, expect, encoding=reading.get("encoding"))
+    is_frame = isinstance(source, pd.DataFrame)
+    return replace(table, source="the outcomes table") if is_frame else table
+
+
+def _read_as_missing(roles: Roles) -> list[str]:
+    """A note of the words in columns of labels that were taken to mean "not recorded"."""
+    found = []
+    for role in "cue", "state", "action", "outcome":
+        for header in roles.headers.get(role, ()):
+            labels = roles.table.labels(header)
+            missing = roles.table.marks.missing(header)
+            found += [
+                f"{header} {name!r} ({(labels == name).sum():,})"
+                for name in labels.categories
+                if name and cells.is_missing(name, missing)
+            ]
+    return [f"Read as missing: {', '.join(found)}."] if found else []
 
 
 def _measures(roles: Roles) -> dict[str, np.ndarray]:
     """The roles that need no coding, in input order."""
-    rows = len(roles.table)
+    table = roles.table
+    rows = len(table)
     measures = {role: coding.constant(False, rows, bool) for role in _FLAGS}
-    measures |= {r: roles.table.flags(roles.headers[r][0]) for r in _FLAGS if r in roles}
+    measures |= {r: table.flags(roles.headers[r][0]) for r in _FLAGS if r in roles}
     measures["response"] = coding.constant(np.nan, rows, float)
     measures["duration"] = coding.constant(1, rows, float)
     if "response" in roles:
-        measures["response"] = roles.numbers("response")
+        measures["response"] = _responses(roles)
     if "duration" in roles:
-        duration = roles.numbers("duration")
-        roles.refuse(duration <= 0, "duration", "Give a length above zero, or leave it empty.")
-        missing = np.isnan(duration)
-        measures["duration"] = np.where(missing, 1.0, duration) if missing.any() else duration
+        header = roles.headers["duration"][0]
+        duration = measurements(table, header)
+        roles.refuse(duration <= 0, "duration", "Give a length above zero.")
+        gaps = np.isnan(duration)
+        roles.refuse(
+            gaps & ~np.isnan(measures["response"]),
+            "duration",
+            f"The row has a response, so give its length, or {flag('fill', f'{header}=LENGTH')}. "
+            "If responses are not counts, give --column duration= with no header.",
+        )
+        measures["duration"] = np.where(gaps, 1.0, duration) if gaps.any() else duration
     return measures
+
+
+def _responses(roles: Roles) -> np.ndarray:
+    header = roles.headers["response"][0]
+    table = roles.table
+    opening = table.take(np.arange(min(len(table), 200)))
+    if "response" not in roles.asked and not opening.is_numeric(header):
+        labels = opening.recorded(header)
+        numbers, words = cells.spelled_numbers(cells.as_text(labels.categories))
+        # jsPsych and Gorilla keep the key that was pressed under this name.
+        if words.sum() > len(numbers) - numbers.null_count:
+            remedy = (
+                "A response is a measured amount. If that column holds choices, give "
+                f"{flag('column', f'action={header}')}. To ignore it, give --column response= "
+                "with no header."
+            )
+            opening.refuse(words.take(labels.codes), header, remedy)
+    return measurements(table, header)
 
 
 def _continues(line: Timeline, rows: int) -> np.ndarray:
@@ -123,8 +159,18 @@ def _remaining(
 ) -> np.ndarray:
     if "horizon" not in roles:
         return coding.constant(0, len(continues))
-    horizon = roles.numbers("horizon")
+    header = roles.headers["horizon"][0]
+    horizon = amounts(roles.table, header)
     known = ~np.isnan(horizon)
+    if not known.all():
+        in_time = line.sort(known)
+        room = np.cumsum(new_environment) - 1
+        gaps = ~in_time & (np.bincount(room, in_time) > 0)[room]
+        remedy = (
+            "Other rows of that environment have one. If it is typed once and holds until the "
+            f"next, give {flag('fill-down', header)}."
+        )
+        roles.refuse(line.unsort(gaps), "horizon", remedy)
     whole = (horizon >= 1) & (horizon < 2**31) & (horizon == np.floor(horizon))
     roles.refuse(known & ~whole, "horizon", "Give a whole number of choices, or leave it empty.")
     earlier = np.cumsum(~continues, dtype=np.int32) - ~continues
@@ -133,7 +179,7 @@ def _remaining(
     wrong = line.sort(known) & (remaining < 1)
     if wrong.any():
         roles.refuse(
-            wrong if line.order is None else wrong[np.argsort(line.order)],
+            line.unsort(wrong),
             "horizon",
             "The environment has had that many choices already. Give its whole length on every "
             "row, and mark each new game with --column environment=HEADER.",

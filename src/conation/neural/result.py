@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from conation.core.console import printable
 from conation.neural.findings import answer, doubts
 from conation.neural.gain import kappa_from, response_gains
 from conation.neural.population import mean_responses, population_vectors
@@ -61,7 +62,8 @@ class Profile:
 
     def __repr__(self) -> str:
         label = ["Simulated data."] if self.run["simulated"] else []
-        return "\n".join([*label, *(f"Caution: {doubt}" for doubt in self.doubts), *self.answer])
+        cautions = [f"Caution: {doubt}" for doubt in self.doubts]
+        return printable("\n".join([*label, *cautions, *self.answer]))
 
 
 def analyse(

@@ -5,8 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from conation.core.errors import listing
-from conation.files.description import counted
+from conation.core.errors import counted, listing
 from conation.report.wording import Run, Tables, joined, number, rhat
 
 _FEW_SUBJECTS = 10

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from conation.files.description import counted
+from conation.core.errors import counted
 from conation.report.doubts import doubts, failure, rivals
 from conation.report.wording import Run, Tables, estimate, joined, number, span
 

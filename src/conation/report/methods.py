@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from conation.files.description import counted
+from conation.core.errors import counted
 from conation.report.doubts import set_aside
 from conation.report.wording import Run, Tables, joined, rhat
 

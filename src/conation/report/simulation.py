@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conation.files.description import counted
+from conation.core.errors import counted
 from conation.plots.curves import Stretches, side_by_side
 from conation.report.page import Page, Part, Plot, Section, Table
 from conation.report.wording import Run, Tables, joined, number

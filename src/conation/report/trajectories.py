@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 
 from conation.files.cells import as_labels
-from conation.files.ordering import timeline
-from conation.files.roles import KEYS, read_roles
 from conation.plots.style import BLACK, COLOURS
 from conation.report.page import Gallery, Tile, Trace
 from conation.report.wording import Run, number
@@ -31,9 +29,11 @@ class _Series(NamedTuple):
 
 def trajectories(trials: pd.DataFrame, model: str, facts: Run) -> Gallery:
     """`trials` holds the model's rows, in any order, and `facts` is what run.json says of it."""
-    line = timeline(read_roles(trials[[key for key in KEYS if key in trials]], {}, {}, {}, ()))
-    rows = trials if line.order is None else trials.iloc[line.order]
-    subject, names = line.sort(line.keys["subject"]), line.subjects[:MOST_SUBJECTS]
+    subject, ids = pd.factorize(np.asarray(as_labels(trials["subject"])))
+    order = np.lexsort([trials["time_order"], subject])
+    rows = trials.iloc[order]
+    subject = subject[order]
+    names = ids[:MOST_SUBJECTS]
     rows, subject = rows[subject < len(names)], subject[subject < len(names)]
     chooses = facts["observes"] == "action"
     measure, series = _choices(rows) if chooses else _responses(rows, facts)
@@ -60,7 +60,7 @@ def trajectories(trials: pd.DataFrame, model: str, facts: Run) -> Gallery:
         f"observed; lines are what {model} expected, one step ahead. "
         + ("The scale runs from 0 to 1." if chooses else "Each subject's range is beside their id.")
     )
-    if len(names) < len(line.subjects):
+    if len(names) < len(ids):
         caption += f" These are the first {len(names):,} subjects; trials.csv has them all."
     return Gallery(tiles, {label: colour for label, colour in colours.items() if label}, caption)
 

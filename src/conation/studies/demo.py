@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 import pandas as pd
@@ -10,9 +10,10 @@ import pandas as pd
 from conation.api.fit import fit
 from conation.api.result import Fit, stacked
 from conation.api.simulate import simulate, true_parameters
+from conation.core.console import printable
 from conation.core.progress import log
 from conation.files.results import check_destination, write_results
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.report import demo as wording
 from conation.tasks import load_design
 
@@ -44,7 +45,7 @@ class Demo:
         return all(each.converged for each in self.fits.values())
 
     def __repr__(self) -> str:
-        return wording.summary(self.tables, self.run)
+        return printable(wording.summary(self.tables, self.run))
 
 
 def demo(
@@ -68,9 +69,8 @@ def demo(
     run["studies"] = {name: each.run for name, each in fits.items()}
     result = Demo(fits, _tables(fits, data) | data, run)
     if out is not None:
-        write_results(
-            out, result.tables, run, _page(result) if report else {}, partial(_save, fits)
-        )
+        files = _page(result) if report else {}
+        write_results(out, result.tables, run, files, partial(_save, fits), result=result)
     return result
 
 
@@ -100,11 +100,11 @@ def _recovery(subjects: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _save(fits: dict[str, Fit], path: Path) -> None:
+def _save(fits: dict[str, Fit], file: BytesIO) -> None:
     """As for one fit: the first model is at the root, and each other is a child with its name."""
     first, *others = fits.values()
     children = {each.comparison["model"].iloc[0]: each.posterior for each in others}
-    first.posterior.assign(children).to_netcdf(path, engine="h5netcdf")
+    first.posterior.assign(children).to_netcdf(file, engine="h5netcdf")
 
 
 def _page(result: Demo) -> dict[str, bytes]:

@@ -11,7 +11,7 @@ from conation.core.numerics import quiet_numpy
 from conation.core.progress import progress_bar
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.studies.claims import Item, claims_table, summary
 
 PAPERS = ("zhang2009", "huys2009")

@@ -14,7 +14,7 @@ from conation.core.model import Model
 from conation.core.parameters import LINKS, Parameter, by_parameter
 from conation.core.schedule import Truth
 from conation.files.results import read_results
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from conation.api.models import Models
 from conation.api.result import Fit
 from conation.core.errors import InputError
 from conation.files.settings import accepts_settings
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.studies.planning.curves import subjects_needed
 from conation.studies.planning.effects import Effect, chosen_parameter
 from conation.studies.planning.findings import power_answer, power_doubts, troubles

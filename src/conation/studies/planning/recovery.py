@@ -11,7 +11,7 @@ from conation.api.models import Models
 from conation.api.result import Fit
 from conation.core.errors import InputError, unknown
 from conation.files.settings import accepts_settings
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.studies.planning.findings import recovery_answer, recovery_doubts, troubles
 from conation.studies.planning.questions import Refit
 from conation.studies.planning.results import (

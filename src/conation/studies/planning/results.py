@@ -13,7 +13,7 @@ from conation.api.result import Fit
 from conation.core.console import printable
 from conation.core.errors import ConvergenceWarning, InputError
 from conation.files.results import check_destination, write_results
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.studies.planning.questions import CONVERGED, FAILED
 from conation.studies.planning.store import FOLDER
 from conation.studies.planning.tally import Tally

@@ -8,7 +8,7 @@ from itertools import islice
 
 from conation.core.numerics import cores
 from conation.core.progress import log, progress_bar
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.studies.planning.questions import FAILED, Question, Replicate
 from conation.studies.planning.store import Store
 from conation.studies.planning.study import Study

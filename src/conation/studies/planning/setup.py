@@ -17,7 +17,7 @@ from conation.api.simulator import Simulator
 from conation.core.errors import InputError
 from conation.core.parameters import by_parameter
 from conation.core.schedule import Truth
-from conation.files.tables import FilePath, source_digest
+from conation.files.sources import FilePath, source_digest
 from conation.inference.priors import nest
 from conation.models.catalogue import MODELS
 from conation.studies.planning.earlier import EarlierFit

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import conation
-from conation.files.tables import FilePath
+from conation.files.sources import FilePath
 from conation.studies.planning.questions import Question, Replicate
 from conation.studies.planning.study import Study
 
