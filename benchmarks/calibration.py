@@ -22,7 +22,7 @@ from scipy import special, stats
 
 import conation
 from conation.api.simulator import Simulator
-from conation.models.catalogue import find_model
+from conation.catalogue.builtin import find_model
 from conation.tasks import load_design, parse_design
 
 FALSE_ALARMS = 0.01

@@ -131,7 +131,7 @@ def write_input(file, subjects, folder):
 
 
 def unlisted_models():
-    from conation.models.catalogue import MODELS
+    from conation.catalogue.builtin import MODELS
 
     return sorted(MODELS.keys() - DESIGN_OF.keys())
 

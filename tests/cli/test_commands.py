@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import conation
+from conation.catalogue.builtin import MODELS
 from conation.files.results import Results, write_results
-from conation.models.catalogue import MODELS
 from conation.tasks import builtin_designs
 
 QUICK = ("--model", "salience", "--method", "laplace")
@@ -190,11 +190,11 @@ def test_models_shows_every_model_with_its_parameters_and_options(command):
     assert list(chi[["symbol", "range", "link"]]) == ["χ", "from 0 to 1", "logit"]
 
 
-@pytest.mark.parametrize("first", ["import conation", "import conation.models.catalogue"])
+@pytest.mark.parametrize("first", ["import conation", "import conation.catalogue.builtin"])
 def test_models_can_be_called_whatever_was_imported_first(first):
     code = (
         f"{first}\nbefore = conation.models('cached')\n"
-        "from conation.models.catalogue import MODELS\nfrom conation import models\n"
+        "from conation.catalogue.builtin import MODELS\nfrom conation import models\n"
         "assert before.equals(conation.models('cached')) and before.equals(models('cached'))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

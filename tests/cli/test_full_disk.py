@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from studies.planning_cases import DESIGN, EXACT, TEXT, assert_same
+from studies.power_analysis_cases import DESIGN, EXACT, TEXT, assert_same
 
 import conation
 from conation import SaveError

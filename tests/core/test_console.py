@@ -2,7 +2,7 @@ import io
 from contextlib import redirect_stdout
 
 import pytest
-from studies.planning_cases import DESIGN
+from studies.power_analysis_cases import DESIGN
 
 import conation
 from conation.core.console import printable

@@ -18,7 +18,7 @@ from conation import (
     Vigour,
     check_model,
 )
-from conation.models.catalogue import MODELS
+from conation.catalogue.builtin import MODELS
 from conation.tasks import parse_design
 
 CHOICES = parse_design("""

@@ -7,9 +7,9 @@ from scipy.stats import beta, multivariate_normal
 
 from conation.inference.comparison import compare, protected_exceedance
 from conation.inference.marginal import Marginal
-from conation.inference.population import Group
 from conation.inference.sites import Sites
 from conation.inference.weights import pareto_k
+from conation.population.population import Group
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from inference.gaussian import GAUSSIAN, ROWS, study
 
 import conation
 from conation import InputError
+from conation.catalogue.builtin import MODELS
+from conation.catalogue.options import options_of, with_options
 from conation.core.parameters import LOG, PROBIT, Parameter, Prior
-from conation.inference.priors import nest, with_priors
-from conation.models.catalogue import MODELS
-from conation.models.options import options_of, with_options
+from conation.population.priors import nest, with_priors
 
 CHOICES = pd.DataFrame(
     {"subject": [1, 1, 2, 2], "cue": "red", "action": ["go", "nogo"] * 2, "reward": [1, 0, 0, 1]}

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 import conation
+from conation.catalogue.builtin import MODELS
 from conation.core.lanes import lay_out
 from conation.core.loop import Setting, replay
 from conation.core.record import pack_record
 from conation.files.trial_table import read_trials
-from conation.models.catalogue import MODELS
-from conation.models.q_learning import QLearning
+from conation.rivals.q_learning import QLearning
 
 
 def portions(sated_share, states=("hungry", "sated")):

@@ -8,10 +8,10 @@ import subprocess
 import sys
 
 import pytest
-from studies.planning_cases import DESIGN, EXACT, OWN_MODEL, assert_same
+from studies.power_analysis_cases import DESIGN, EXACT, OWN_MODEL, assert_same
 
 import conation
-from conation.studies.planning.store import Store
+from conation.studies.power_analysis.store import Store
 
 distributed = pytest.importorskip("distributed")
 
@@ -73,7 +73,7 @@ def test_a_users_model_travels_to_the_workers(client, tmp_path):
 
 
 def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
-    monkeypatch.setattr("conation.studies.planning.cluster._PATIENCE", "200ms")
+    monkeypatch.setattr("conation.studies.power_analysis.cluster._PATIENCE", "200ms")
     with socket.socket() as ours:
         ours.bind((LOOPBACK, 0))
         address = f"tcp://{LOOPBACK}:{ours.getsockname()[1]}"
@@ -82,14 +82,14 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
 
 
 def test_losing_the_scheduler_ends_the_run(monkeypatch):
-    monkeypatch.setattr("conation.studies.planning.cluster._PATIENCE", "2s")
+    monkeypatch.setattr("conation.studies.power_analysis.cluster._PATIENCE", "2s")
     with scheduler_alone() as cluster:
 
         def closed_once_busy(*arguments, **named):
             cluster.close()
             return concurrent.futures.wait(*arguments, **named, timeout=60)
 
-        monkeypatch.setattr("conation.studies.planning.running.wait", closed_once_busy)
+        monkeypatch.setattr("conation.studies.power_analysis.running.wait", closed_once_busy)
         with pytest.raises(ConnectionError, match="same command to resume"):
             conation.recover(
                 DESIGN, "salience", 20, 2, set=EXACT, scheduler=cluster.scheduler_address

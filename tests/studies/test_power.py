@@ -2,15 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from studies.planning_cases import DESIGN, EXACT, KAPPA, TEXT
+from studies.power_analysis_cases import DESIGN, EXACT, KAPPA, TEXT
 
 import conation
 from conation.api.simulate import simulators_for
 from conation.cli import main
-from conation.plots.planning import reliability_figure
-from conation.studies.planning.curves import subjects_needed
-from conation.studies.planning.effects import Effect
-from conation.studies.planning.questions import agreement
+from conation.plots.power_analysis import reliability_figure
+from conation.studies.power_analysis.curves import subjects_needed
+from conation.studies.power_analysis.effects import Effect
+from conation.studies.power_analysis.questions import agreement
 from conation.tasks import load_design, parse_design
 
 SUBJECTS = 30

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from studies.planning_cases import DESIGN, EXACT, KAPPA, TEXT
+from studies.power_analysis_cases import DESIGN, EXACT, KAPPA, TEXT
 
 import conation
 from conation.cli import main
-from conation.studies.planning.tally import Mean, share
+from conation.studies.power_analysis.tally import Mean, share
 from conation.tasks import parse_design
 
 

@@ -1,10 +1,10 @@
 import jax.monitoring
 import pytest
-from studies.planning_cases import DESIGN, EXACT, OWN_MODEL, TEXT, assert_same
+from studies.power_analysis_cases import DESIGN, EXACT, OWN_MODEL, TEXT, assert_same
 
 import conation
-from conation.studies.planning.store import Store
-from conation.studies.planning.study import Study
+from conation.studies.power_analysis.store import Store
+from conation.studies.power_analysis.study import Study
 from conation.tasks import parse_design
 
 

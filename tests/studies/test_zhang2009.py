@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 import conation
-from conation.models.catalogue import MODELS
+from conation.catalogue.builtin import MODELS
 from conation.neural import simulate_spikes
 from conation.studies.zhang2009 import ITEMS, experiments
 from conation.wanting.learner import AdditiveSalience

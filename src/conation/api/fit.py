@@ -16,26 +16,27 @@ from conation.api.reading import read_trials
 from conation.api.result import Fit, stacked
 from conation.api.signals import is_simulated, with_signals
 from conation.api.suitability import refuse_unused_columns, require_lookahead
+from conation.catalogue.options import options_of, with_options
 from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
 from conation.core.model import Model
 from conation.core.numerics import quiet_numpy
 from conation.core.parameters import check_names
 from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
+from conation.evaluation.checks import check
+from conation.evaluation.identifiability import identifiability
+from conation.evaluation.predictions import mean_signals, run_freely
 from conation.files.reading import Reading
 from conation.files.results import check_destination
 from conation.files.settings import accepts_settings
 from conation.files.sources import FilePath, TableSource
-from conation.inference.checks import check
 from conation.inference.comparison import compare
 from conation.inference.estimate import METHODS, Estimate, estimate
-from conation.inference.formulas import split_formulas
-from conation.inference.identifiability import identifiability
-from conation.inference.population import Population, build_population
 from conation.inference.posterior import posterior_tree
-from conation.inference.predictions import mean_signals, run_freely
-from conation.inference.priors import describe_prior, nest, with_priors
-from conation.models.options import options_of, with_options
+from conation.population.building import build_population
+from conation.population.formulas import split_formulas
+from conation.population.population import Population
+from conation.population.priors import describe_prior, nest, with_priors
 
 
 @accepts_settings

@@ -6,12 +6,12 @@ from typing import Any
 
 from conation.api.arguments import listed
 from conation.api.signals import OPTIONS
+from conation.catalogue.builtin import find_model
+from conation.catalogue.options import check_options, with_options
 from conation.core.errors import InputError
 from conation.core.model import Model
 from conation.core.progress import log
 from conation.core.trials import Trials
-from conation.models.catalogue import find_model
-from conation.models.options import check_options, with_options
 
 Models = str | Model | Sequence[str | Model]
 

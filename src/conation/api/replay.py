@@ -11,6 +11,7 @@ from conation.api.provenance import input_files, run_record
 from conation.api.reading import read_trials
 from conation.api.signals import is_simulated, with_signals
 from conation.api.suitability import refuse_unused_columns
+from conation.catalogue.options import with_options
 from conation.core import loop
 from conation.core.errors import InputError
 from conation.core.lanes import lay_out
@@ -25,7 +26,6 @@ from conation.files.reading import Reading
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
 from conation.files.sources import FilePath, TableSource
-from conation.models.options import with_options
 
 
 @accepts_settings

@@ -13,14 +13,14 @@ from conation.api.provenance import run_record
 from conation.api.signals import OPTIONS, constant_label
 from conation.api.simulator import TRUE, Simulator
 from conation.api.suitability import short_rooms
+from conation.catalogue.builtin import MODELS
+from conation.catalogue.options import check_options
 from conation.core.errors import InputError
 from conation.core.parameters import check_names, matching
 from conation.core.schedule import Truth
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
 from conation.files.sources import FilePath
-from conation.models.catalogue import MODELS
-from conation.models.options import check_options
 from conation.tasks import Design, load_design
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from conation.catalogue.builtin import MODELS
+from conation.catalogue.options import options_of
 from conation.core.errors import InputError, listing
 from conation.core.model import Model
 from conation.core.trials import Trials
-from conation.models.catalogue import MODELS
-from conation.models.options import options_of
 
 SHORT_ROOM = 12
 """In a room of this many choices or fewer, people can see the end, and plan towards it."""

@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 import conation
-from conation.cli import flags, planning
+from conation.cli import flags, power_analysis
 from conation.cli.showing import show_fitted
 from conation.core.errors import InputError
 
@@ -40,7 +40,7 @@ Retests = Annotated[
 
 def power(
     context: typer.Context,
-    design: planning.Designs = None,
+    design: power_analysis.Designs = None,
     model: flags.Model = None,
     parameter: Parameter = None,
     effect: Effect = None,
@@ -51,14 +51,14 @@ def power(
     repeats: Repeats = None,
     target: Target = None,
     retests: Retests = None,
-    population: planning.Population = None,
-    method: planning.Method = None,
+    population: power_analysis.Population = None,
+    method: power_analysis.Method = None,
     prior: flags.Prior = None,
     set: flags.Set = None,
     option: flags.Option = None,
     min_ess: flags.MinEss = None,
     max_draws: flags.MaxDraws = None,
-    scheduler: planning.Scheduler = None,
+    scheduler: power_analysis.Scheduler = None,
     seed: flags.Seed = None,
     out: flags.Out = None,
     report: flags.Report = None,

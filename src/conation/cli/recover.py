@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 import conation
-from conation.cli import flags, planning
+from conation.cli import flags, power_analysis
 from conation.cli.showing import show_fitted
 
 Subjects = Annotated[int | None, Option(metavar="N", help="In each replicate (default 30).")]
@@ -23,21 +23,21 @@ Parameter = Annotated[
 
 def recover(
     context: typer.Context,
-    design: planning.Designs = None,
+    design: power_analysis.Designs = None,
     model: flags.Model = None,
     subjects: Subjects = None,
     repeats: Repeats = None,
     trials: Trials = None,
     parameter: Parameter = None,
-    population: planning.Population = None,
+    population: power_analysis.Population = None,
     formula: flags.Formula = None,
-    method: planning.Method = None,
+    method: power_analysis.Method = None,
     prior: flags.Prior = None,
     set: flags.Set = None,
     option: flags.Option = None,
     min_ess: flags.MinEss = None,
     max_draws: flags.MaxDraws = None,
-    scheduler: planning.Scheduler = None,
+    scheduler: power_analysis.Scheduler = None,
     seed: flags.Seed = None,
     out: flags.Out = None,
     report: flags.Report = None,

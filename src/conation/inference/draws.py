@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from conation.inference.formulas import LOCATION
-from conation.inference.population import Population
+from conation.population.formulas import LOCATION
+from conation.population.population import Population
 
 
 class Draws(NamedTuple):

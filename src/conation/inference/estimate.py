@@ -14,9 +14,9 @@ from conation.inference.comparison import subject_evidence
 from conation.inference.draws import Draws, summarise_group, summarise_subjects
 from conation.inference.laplace import approximate, refine
 from conation.inference.likelihood import Likelihood
-from conation.inference.population import Population
 from conation.inference.quick import draw_approximately
 from conation.inference.reweighting import Reweighted
+from conation.population.population import Population
 
 METHODS = ("nuts", "laplace")
 _EVIDENCE_DRAWS = 512

@@ -10,9 +10,9 @@ from conation.core.parameters import Array
 from conation.inference.likelihood import Likelihood
 from conation.inference.marginal import Marginal
 from conation.inference.mixture import Mixture
-from conation.inference.population import Group
 from conation.inference.sites import sites_at, with_eigenvalues
 from conation.inference.weights import log_mean_exp, tempered
+from conation.population.population import Group
 
 
 class Sample(NamedTuple):

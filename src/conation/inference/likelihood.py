@@ -16,7 +16,7 @@ from conation.core.numerics import cores
 from conation.core.parameters import Array, Link
 from conation.core.record import Record, pack_record
 from conation.core.trials import Trials
-from conation.inference.population import Population
+from conation.population.population import Population
 
 _BATCH = 32
 _WORTH_A_THREAD = 200_000

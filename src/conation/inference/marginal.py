@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conation.inference.population import Group
 from conation.inference.sites import Conditional, Sites, covariance_of
+from conation.population.population import Group
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,8 +22,8 @@ from conation.core.parameters import Array
 from conation.inference.importance import Sample
 from conation.inference.likelihood import Data, Structure
 from conation.inference.marginal import Marginal
-from conation.inference.population import Group
 from conation.inference.sites import Conditional, Sites
+from conation.population.population import Group
 
 
 class Kernel(NamedTuple):

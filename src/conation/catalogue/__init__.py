@@ -1,0 +1,1 @@
+"""The built-in models by name, their options, and users' own models."""

@@ -1,0 +1,126 @@
+"""Predictive checks: where a model's behaviour parts from people's.
+
+*One step ahead*, the model predicts each row from the subject's real past. *Free-running*, it
+lives with its own choices, which exposes a model that merely follows the subject's lead.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from conation.core.model import Model
+from conation.core.trials import Trials
+from conation.evaluation.patterns import Pattern, choice_patterns, response_patterns
+
+_FALSE_ALARMS = 0.01
+"""The chance that any one of a true model's checks is called a miss, by Bonferroni's bound."""
+
+_LEAST_SHARE = {"one step ahead": 0.02, "free-running": 0.05}
+_LEAST_SD = 0.1
+"""Smaller gaps, in probability or in SDs of the response, are not called misses. A free-running
+model is given more room, because the task that it runs in is a guess."""
+
+
+def check(
+    model: Model, trials: Trials, signals: dict[str, np.ndarray], free: Trials
+) -> pd.DataFrame:
+    """One row for each kind of prediction, pattern and level: the mean over subjects, observed and
+    predicted, and the range of observed values that the prediction would have accounted for."""
+    subjects, scored = len(trials.subjects), model.scored(trials)
+    exposure = model.response.exposure
+    measure = _choices if model.chooses else partial(_responses, exposure)
+    rows = []
+    for (pattern, seen, expected), (own, simulated, _) in zip(
+        measure(trials, trials, signals), measure(free, trials, signals), strict=True
+    ):
+        observed = _by_subject(pattern, seen, trials.subject, scored, subjects)
+        predicted = {
+            "free-running": _by_subject(
+                own, simulated, free.subject % subjects, model.scored(free), subjects
+            )
+        }
+        if expected is not None:
+            predicted["one step ahead"] = _by_subject(
+                pattern, expected, trials.subject, scored, subjects
+            )
+        for kind, values in predicted.items():
+            for level, real, modelled in zip(
+                (*pattern.levels, pattern.contrast), observed, values, strict=False
+            ):
+                both = np.isfinite(real - modelled)
+                if both.any():
+                    gaps = (real - modelled)[both]
+                    se = gaps.std(ddof=1) / np.sqrt(len(gaps)) if len(gaps) > 1 else np.nan
+                    rows.append(
+                        (
+                            kind,
+                            pattern.name,
+                            level,
+                            len(gaps),
+                            real[both].mean(),
+                            modelled[both].mean(),
+                            se,
+                        )
+                    )
+    table = pd.DataFrame(
+        rows, columns=["kind", "pattern", "level", "subjects", "observed", "predicted", "se"]
+    )
+    freedom, gap = table["subjects"] - 1, (table["observed"] - table["predicted"]).abs()
+    margin = stdtrit(freedom, 0.975) * table["se"]
+    surely = gap > stdtrit(freedom, 1 - _FALSE_ALARMS / 2 / len(table)) * table["se"]
+    least = (
+        table["kind"].map(_LEAST_SHARE)
+        if model.chooses
+        else _LEAST_SD * np.nanstd(trials.response / exposure(trials))
+    )
+    table = table.assign(
+        lower=table["predicted"] - margin,
+        upper=table["predicted"] + margin,
+        missed=surely & (gap > least),
+    )
+    return table.sort_values("kind", ascending=False, kind="stable", ignore_index=True)
+
+
+def _choices(
+    table: Trials, real: Trials, signals: dict[str, np.ndarray]
+) -> Iterator[tuple[Pattern, np.ndarray, np.ndarray | None]]:
+    """Each pattern in `table`, what happened on each row, and what was expected if it is real."""
+    chosen = real.action >= 0
+    usual = np.bincount(real.stimulus, real.reward * chosen) / np.maximum(
+        np.bincount(real.stimulus, chosen), 1
+    )
+    for pattern in choice_patterns(table, usual):
+        expected = (
+            signals["probability"][np.arange(len(real)), pattern.target] if table is real else None
+        )
+        yield pattern, table.action == pattern.target, expected
+
+
+def _responses(
+    exposure: Callable[[Trials], np.ndarray | float],
+    table: Trials,
+    real: Trials,
+    signals: dict[str, np.ndarray],
+) -> Iterator[tuple[Pattern, np.ndarray, np.ndarray | None]]:
+    expected = np.resize(signals["expected_response"], len(table)) / exposure(table)
+    seen = table.response / exposure(table)
+    for pattern in response_patterns(table):
+        yield pattern, seen, expected
+    scatter = Pattern("scatter around the prediction", ("all trials",), np.zeros(len(table), int))
+    yield scatter, abs(seen - expected), None
+
+
+def _by_subject(
+    pattern: Pattern, values: np.ndarray, subject: np.ndarray, scored: np.ndarray, subjects: int
+) -> np.ndarray:
+    """(levels, subjects), with the contrast last if there is one; NaN where there are no rows."""
+    kept, shape = scored & (pattern.level >= 0), (len(pattern.levels), subjects)
+    cell = pattern.level[kept].astype(np.int64) * subjects + subject[kept]
+    total, count = (
+        np.bincount(cell, weights, shape[0] * subjects) for weights in (values[kept], None)
+    )
+    means = np.divide(total, count, out=np.full(len(count), np.nan), where=count > 0).reshape(shape)
+    return np.vstack([means, means[1] - means[0]]) if pattern.contrast else means

@@ -1,0 +1,54 @@
+"""How much the data taught about each parameter, and which pairs they cannot tell apart."""
+
+import numpy as np
+import pandas as pd
+
+from conation.inference.draws import Draws
+from conation.population.population import Population
+
+_AT_PRIOR = 0.5
+_TRADE_OFF = 0.8
+_DRAWS = 500
+
+
+def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
+    """One row a coordinate, all on the link scale.
+
+    `group_learned` is the share of the prior's variance that the data removed from the group's
+    mean; `subjects_learned` is the same for a typical subject's distance from that mean.
+    `correlation` is the strongest posterior one with another coordinate, either within subjects or
+    between group means.
+    """
+    group, coordinates = population.group, population.coordinates
+    vectors = draws.group.reshape(-1, draws.group.shape[-1])
+    levels = np.cumsum([0] + [len(coordinate.terms) for coordinate in coordinates[:-1]])
+    group_learned = 1 - vectors[:, levels].var(axis=0) / group.scale[levels] ** 2
+
+    thinned = draws.spaced(_DRAWS)
+    offsets = np.moveaxis(thinned.theta - np.moveaxis(group.mean(thinned.group), 1, 0), 0, -1)
+    informed = np.array([coordinate.informed for coordinate in coordinates])
+    variance = offsets.var(axis=-1)
+    whole = (informed * (offsets**2).mean(axis=-1)).sum(axis=1)
+    subjects_learned = 1 - (informed * variance).sum(axis=1) / whole
+
+    z = (offsets - offsets.mean(axis=-1, keepdims=True)) / np.sqrt(variance + 1e-300)[..., None]
+    flat = z.reshape(len(z), -1)
+    within, between = (
+        flat @ flat.T / flat.shape[1],
+        np.atleast_2d(np.corrcoef(vectors[:, levels].T)),
+    )
+    correlation = np.where(abs(within) > abs(between), within, between) * (1 - np.eye(len(z)))
+    partner = abs(correlation).argmax(axis=1)
+    strongest = correlation[np.arange(len(z)), partner]
+    names = np.array([coordinate.name for coordinate in coordinates])
+    return pd.DataFrame(
+        {
+            "parameter": names,
+            "group_learned": group_learned.clip(0),
+            "subjects_learned": subjects_learned,
+            "at_prior": group_learned < _AT_PRIOR,
+            "partner": names[partner] if len(names) > 1 else "",
+            "correlation": strongest,
+            "trades_off": abs(strongest) > _TRADE_OFF,
+        }
+    )

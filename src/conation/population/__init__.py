@@ -1,0 +1,1 @@
+"""How parameters vary between people and conditions: formulas, priors and the population."""

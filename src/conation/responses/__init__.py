@@ -1,0 +1,1 @@
+"""Response rules: from a learner's signals to a choice, or to a measured amount."""

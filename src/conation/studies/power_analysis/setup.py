@@ -1,0 +1,165 @@
+"""From the arguments of `recover` and `power` to checked studies."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from conation.api.arguments import generator, listed
+from conation.api.fit import check_sampler
+from conation.api.models import find_models
+from conation.api.simulate import simulators_for
+from conation.api.simulator import Simulator
+from conation.catalogue.builtin import MODELS
+from conation.core.errors import InputError
+from conation.core.parameters import by_parameter
+from conation.core.schedule import Truth
+from conation.files.sources import FilePath, source_digest
+from conation.population.priors import nest
+from conation.studies.power_analysis.earlier import EarlierFit
+from conation.studies.power_analysis.study import Analysis, Study
+from conation.tasks import Design, load_design
+
+Designs = FilePath | Design | Sequence[FilePath | Design]
+
+FEWEST_SUBJECTS = 4
+MOST_REPEATS = 100_000
+MOST_STUDIES = 500
+
+
+class Setup(NamedTuple):
+    """`population` says what each design's simulated people are like, and where that came from."""
+
+    studies: list[Study]
+    population: pd.DataFrame
+    doubts: list[str]
+
+    def parameters(self, study: Study) -> list[str]:
+        """In the model's own order."""
+        table = self.population
+        own = (table["design"] == study.design.name) & (table["model"] == study.model.name)
+        return list(table.loc[own, "parameter"].unique())
+
+
+def set_up(given: Mapping[str, Any]) -> Setup:
+    """A study for each design, size and generating model. Each is tried once, short of fitting,
+    so that bad input is refused before any long work."""
+    check_sampler(given["method"], given["min_ess"], given["max_draws"])
+    if not _is_whole(given["repeats"]) or not 1 <= given["repeats"] <= MOST_REPEATS:
+        raise InputError(f"repeats is {given['repeats']!r}. Give 1 to {MOST_REPEATS:,}.")
+    sizes = _sizes("subjects", given["subjects"], FEWEST_SUBJECTS)
+    lengths = [] if given["trials"] is None else _sizes("trials", given["trials"], 1)
+    given = {**given, "found": find_models(given["model"], given["option"])}
+    count = len(listed(given["design"])) * len(sizes) * max(1, len(lengths)) * len(given["found"])
+    if count > MOST_STUDIES:
+        raise InputError(
+            f"That is {count:,} studies; the limit is {MOST_STUDIES}. Try fewer sizes."
+        )
+    earlier = None if given["population"] is None else EarlierFit.open(given["population"])
+    studies, rows = [], []
+    for design in _designs(given["design"], lengths):
+        for subjects in sizes:
+            for study, simulator in _studies(design, subjects, given, earlier):
+                studies.append(study)
+                rows += _population(study, simulator)
+    population = pd.DataFrame(rows).drop_duplicates(ignore_index=True)
+    return Setup(studies, population, earlier.doubts(given["found"]) if earlier else [])
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def _sizes(name: str, given: Any, least: int) -> list[int]:
+    sizes = list(given) if isinstance(given, range | np.ndarray) else listed(given)
+    if not sizes or not all(_is_whole(size) and size >= least for size in sizes):
+        raise InputError(f"{name} is {given!r}. Give whole numbers, {least} or more.")
+    return sorted({int(size) for size in sizes})
+
+
+def _designs(given: Any, lengths: Sequence[int]) -> list[Design]:
+    designs = [load_design(each) for each in listed(given)]
+    if not designs:
+        raise InputError("Name a design. `conation designs` lists the built-in ones.")
+    if len({design.name for design in designs}) < len(designs):
+        raise InputError("Two designs have the same name. Give each once, or rename one file.")
+    if not lengths:
+        return designs
+    # Two lengths may round to the same design.
+    resized = (design.resized(length) for design in designs for length in lengths)
+    return list({(design.name, design.trials): design for design in resized}.values())
+
+
+def _studies(
+    design: Design, subjects: int, given: Mapping[str, Any], earlier: EarlierFit | None
+) -> list[tuple[Study, Simulator]]:
+    fixed, seed, found = dict(given["set"] or {}), given["seed"], given["found"]
+    option = (earlier.options(found) if earlier else {}) | dict(given["option"] or {})
+    simulators = simulators_for(design, found, subjects, option, fixed, generator(seed, "pilot"))
+    models = tuple(find_models(found, option, simulators[0].schedule.options))
+    analysis = Analysis(
+        tuple(listed(given.get("formula", ()))),
+        _naming(nest(given["prior"] or {}), simulators),
+        {name: float(value) for name, value in sorted(fixed.items())},
+        *(given[name] for name in ("method", "min_ess", "max_draws")),
+    )
+    studies, code = [], []
+    for model, simulator, source in zip(models, simulators, listed(given["model"]), strict=True):
+        held = by_parameter(dict(analysis.fixed), simulator.parameters)
+        truths = earlier.truths(simulator, design.name) if earlier else {}
+        truths |= {name: Truth(value) for name, value in held.items()}
+        study = Study(design, subjects, model, models, truths, analysis, int(seed))
+        table = simulator.run(study.people(simulator, 0), study.rng(0, "pilot"))
+        study.prepare(simulator, table)
+        studies.append(study)
+        if not (isinstance(source, str) and source.strip().casefold() in MODELS):
+            code.append(_fingerprint(source, simulator, table))
+    return [
+        (replace(study, code=tuple(code)), simulator)
+        for study, simulator in zip(studies, simulators, strict=True)
+    ]
+
+
+def _naming(
+    prior: dict[str, dict[str, str]], simulators: Sequence[Simulator]
+) -> dict[str, dict[str, str]]:
+    """Naming a parameter, such as a drug's one κ, gives the fit the simulation's structure."""
+    named = {p.name: prior.get(p.family, {}) for each in simulators for p in each.parameters}
+    return named | prior
+
+
+def _fingerprint(source: object, simulator: Simulator, table: pd.DataFrame) -> str:
+    """A model's priors and behaviour, and its file. The first two also reveal a change in a model
+    defined in a notebook, or in a module that the file imports."""
+    parts = [repr(simulator.parameters), source_digest(table)]
+    if isinstance(source, str):
+        parts.append(source_digest(Path(source.rpartition(":")[0])))
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()
+
+
+def _population(study: Study, simulator: Simulator) -> list[dict[str, Any]]:
+    rows = []
+    held = by_parameter(dict(study.analysis.fixed), simulator.parameters)
+    for group in study.design.groups:
+        stated = by_parameter(dict(simulator.schedule.truths[group]), simulator.parameters)
+        sources = (("--set", held), ("earlier fit", study.truths), ("design", stated))
+        truths = simulator.truths(group, study.truths)
+        rows += [
+            {
+                "design": study.design.name,
+                "model": study.model.name,
+                "group": group,
+                "parameter": p.name,
+                "location": float(truths[p.name].location),
+                "spread": float(truths[p.name].spread),
+                "link": p.link.name,
+                "source": next((name for name, has in sources if p.name in has), "model"),
+            }
+            for p in simulator.parameters
+            if not p.inert
+        ]
+    return rows
