@@ -36,7 +36,7 @@ def build_population(
         elif parameter.refusal and given.keys().isdisjoint(parameter.anchors):
             raise InputError(f"{trials.source}: cannot fit {name}: {parameter.refusal}.")
         else:
-            coordinates += coordinates_of(parameter, terms.get(name), trials, column)
+            coordinates += coordinates_of(parameter, terms.get(name), trials, column)[0]
     if not coordinates:
         raise InputError(
             "Every parameter is fixed, so there is nothing to fit. Use `conation replay`."

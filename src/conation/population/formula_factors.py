@@ -2,7 +2,7 @@
 
 import ast
 from collections import UserString
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from formulaic.transforms import C, ContrastsRegistry, basis_spline, poly
 
 from conation.core.errors import InputError, listing, unknown
-from conation.population.formula_rows import Rows
+from conation.population.formula_rows import FormulaRows
 from conation.population.formula_terms import MOST_TERMS, name_of, not_allowed
 
 # NumPy's functions, and how many arguments each takes.
@@ -29,19 +29,19 @@ _CONTRASTS = ["treatment", "SAS", "sum", "helmert", "diff", "poly", "custom"]
 _ROUNDING = 1e-13
 
 
-def factor_of(node: ast.expr, rows: Rows, from_origin: bool) -> tuple[Any, int]:
+def factor_of(node: ast.expr, rows: FormulaRows, from_origin: bool) -> tuple[Any, int]:
     """A factor's values, ready for formulaic to look up, and how many columns they span.
 
-    With `from_origin`, numbers are measured from `Rows.origin`, unless a transform centred them.
+    With `from_origin`, numbers are measured from an origin, unless a transform centred them.
     """
 
-    def measured(values: np.ndarray) -> np.ndarray:
-        return values - rows.origin(values) if from_origin else values
+    def measured(values: np.ndarray, part: str = "") -> np.ndarray:
+        return rows.from_origin(_key(node) + part, values) if from_origin else values
 
     match node:
         case ast.Call(ast.Name("C")):
             given = _arguments(node, "x", "contrasts", "levels")
-            return _labels(_value(given["x"], rows), **given)
+            return _labels(rows, **given)
         case ast.Call(ast.Name("poly")):
             given = _arguments(node, "x", "degree", "raw")
             degree = _whole(given, "degree", default=1)
@@ -49,23 +49,27 @@ def factor_of(node: ast.expr, rows: Rows, from_origin: bool) -> tuple[Any, int]:
             raw = name_of(given["raw"]).casefold() if "raw" in given else "false"
             if raw not in ("true", "false"):
                 raise InputError("raw must be True or False.")
-            if raw == "true":
-                basis = [measured(power) for power in poly(values, degree, raw=True).T]
-            else:
-                basis = rows.uncorrelated(np.asarray(poly(rows.standardised(values), degree)))
+            if raw == "false":
+                return dict(enumerate(_polynomials(node, values, degree, rows), 1)), degree
+            basis = list(poly(values, degree, raw=True).T)
         case ast.Call(ast.Name("bs")):
-            basis = [measured(column) for column in _spline(node, rows)]
+            basis = _spline(node, rows)
         case ast.Call(ast.Name("center" | "scale")):
             return _numbers(node, rows), 1
         case _:
             column = _value(node, rows)
             if isinstance(column, pd.Categorical):
-                return _labels(column, node)
-            return measured(_varying(node, column.astype(float))), 1
-    return dict(enumerate(basis, 1)), len(basis)
+                return _labels(rows, node)
+            return measured(_varying(node, column.astype(float), rows)), 1
+    return {k: measured(column, f"[{k}]") for k, column in enumerate(basis, 1)}, len(basis)
 
 
-def _value(node: ast.expr, rows: Rows) -> np.ndarray | pd.Categorical:
+def _key(node: ast.expr) -> str:
+    """What an expression's constants are kept under. A column may be called `log(age)`."""
+    return f"`{name_of(node)}`" if isinstance(node, ast.Name) else ast.unparse(node)
+
+
+def _value(node: ast.expr, rows: FormulaRows) -> np.ndarray | pd.Categorical:
     """Finite numbers, true and false, or labels: one a row."""
     match node:
         case ast.Name(name):
@@ -98,11 +102,12 @@ def _value(node: ast.expr, rows: Rows) -> np.ndarray | pd.Categorical:
     return values
 
 
-def _equal(left: ast.expr, right: ast.expr, rows: Rows) -> np.ndarray:
+def _equal(left: ast.expr, right: ast.expr, rows: FormulaRows) -> np.ndarray:
     for column, other in (left, right), (right, left):
         if isinstance(other, ast.Constant) and isinstance(other.value, str):
             labels = _as_labels(_value(column, rows))
-            return labels == _level(other.value, labels)
+            key = f"level {other.value!r} of {_key(column)}"
+            return np.asarray(labels) == rows.constant(key, partial(_level, other.value, labels))
     first = _value(left, rows)
     second = _value(right, rows)
     if isinstance(first, pd.Categorical) != isinstance(second, pd.Categorical):
@@ -110,7 +115,7 @@ def _equal(left: ast.expr, right: ast.expr, rows: Rows) -> np.ndarray:
     return np.asarray(first) == np.asarray(second)
 
 
-def _transform(name: str, call: ast.Call, rows: Rows) -> np.ndarray | pd.Categorical:
+def _transform(name: str, call: ast.Call, rows: FormulaRows) -> np.ndarray | pd.Categorical:
     if count := _FUNCTIONS.get(name.removeprefix("np.")):
         function = getattr(np, name.removeprefix("np."))
         given = _arguments(call, *["x", "y", "z"][:count], required=count)
@@ -119,14 +124,15 @@ def _transform(name: str, call: ast.Call, rows: Rows) -> np.ndarray | pd.Categor
         return _value(_arguments(call, "x")["x"], rows)
     if name in ("center", "scale"):
         argument = _arguments(call, "x")["x"]
-        values = _varying(argument, _numbers(argument, rows))
-        return rows.standardised(values) if name == "scale" else values - rows.mean(values)
+        values = _varying(argument, _numbers(argument, rows), rows)
+        transform = rows.standardised if name == "scale" else rows.centred
+        return transform(_key(argument), values)
     if name in ("C", "poly", "bs"):
         raise InputError(f"{name}() makes terms of its own, so it cannot be inside a transform.")
     raise not_allowed(f"{name}() is not allowed")
 
 
-def _numbers(node: ast.expr, rows: Rows) -> np.ndarray:
+def _numbers(node: ast.expr, rows: FormulaRows) -> np.ndarray:
     values = _value(node, rows)
     if isinstance(values, pd.Categorical):
         raise InputError(
@@ -136,38 +142,70 @@ def _numbers(node: ast.expr, rows: Rows) -> np.ndarray:
     return values.astype(float)
 
 
-def _varying(node: ast.expr, values: np.ndarray) -> np.ndarray:
-    if np.ptp(values) <= _ROUNDING * abs(values).max():
+def _varying(node: ast.expr, values: np.ndarray, rows: FormulaRows) -> np.ndarray:
+    if not rows.frozen and np.ptp(values) <= _ROUNDING * abs(values).max():
         raise InputError(f"{name_of(node)} is {values[0]:g} in every row, so it has no effect.")
     return values
 
 
-def _spline(call: ast.Call, rows: Rows) -> list[np.ndarray]:
-    """B-splines with knots at the subjects' quantiles, unless the knots are given."""
+def _polynomials(
+    call: ast.Call, values: np.ndarray, degree: int, rows: FormulaRows
+) -> list[np.ndarray]:
+    """Polynomials that are uncorrelated over the cohort's subjects, each with an SD of 1."""
+    scores = rows.standardised(f"x in {_key(call)}", values)
+
+    def recurrence() -> dict[str, list[float]]:
+        state: dict[str, dict[int, float]] = {}
+        poly(scores, degree, _state=state)
+        return {name: [float(terms[k]) for k in sorted(terms)] for name, terms in state.items()}
+
+    basis = poly(scores, degree, _state=rows.constant(f"recurrence of {_key(call)}", recurrence))
+    return rows.uncorrelated(_key(call), np.asarray(basis))
+
+
+def _spline(call: ast.Call, rows: FormulaRows) -> list[np.ndarray]:
+    """B-splines with knots at the subjects' quantiles, unless the knots are given.
+
+    Beyond the cohort's range the outermost polynomials continue, as in R.
+    """
     given = _arguments(call, "x", "df", "knots", "degree")
     degree = _whole(given, "degree", default=3)
     if "knots" not in given:
+        stated = None
         df = _whole(given, "df", default=degree, least=degree)
-        values = _for_curve(given["x"], df, rows)
-        knots = rows.quantiles(values, np.linspace(0, 1, df - degree + 2)[1:-1])
     elif "df" in given:
         raise InputError("give df or knots, as in bs(age, df=4) or bs(age, knots=[30, 45]).")
     else:
-        knots = np.sort(np.array(_literal(given["knots"]), float), axis=None)
-        values = _for_curve(given["x"], degree + len(knots), rows)
-    if not (np.diff([values.min(), *knots, values.max()]) > 0).all():
+        stated = np.sort(np.array(_literal(given["knots"]), float), axis=None)
+        df = degree + len(stated)
+    values = _for_curve(given["x"], df, rows)
+
+    def place_knots() -> list[float]:
+        shares = np.linspace(0, 1, df - degree + 2)[1:-1]
+        inner = rows.quantiles(values, shares) if stated is None else stated
+        return [float(knot) for knot in (values.min(), *inner, values.max())]
+
+    lowest, *knots, highest = rows.constant(f"knots of {_key(call)}", place_knots)
+    if not (np.diff([lowest, *knots, highest]) > 0).all():
         raise InputError(
             f"{name_of(call)} has knots at {listing(f'{knot:g}' for knot in knots)}. They must "
-            f"differ, and lie between {values.min():g} and {values.max():g}. Lower df, or give "
-            "other knots."
+            f"differ, and lie between {lowest:g} and {highest:g}. Lower df, or give other knots."
         )
-    return list(basis_spline(values, knots=knots, degree=degree).values())
+    basis = basis_spline(
+        values,
+        knots=knots,
+        degree=degree,
+        lower_bound=lowest,
+        upper_bound=highest,
+        extrapolation="extend",
+    )
+    return list(basis.values())
 
 
-def _for_curve(node: ast.expr, terms: int, rows: Rows) -> np.ndarray:
-    values = _varying(node, _numbers(node, rows))
+def _for_curve(node: ast.expr, terms: int, rows: FormulaRows) -> np.ndarray:
+    values = _varying(node, _numbers(node, rows), rows)
     distinct = len(np.unique(values))
-    if distinct <= terms:
+    if not rows.frozen and distinct <= terms:
         raise InputError(
             f"the curve needs {terms + 1} different values of {name_of(node)}, which has "
             f"{distinct}. Ask for fewer terms, or write C({ast.unparse(node)})."
@@ -176,13 +214,13 @@ def _for_curve(node: ast.expr, terms: int, rows: Rows) -> np.ndarray:
 
 
 def _labels(
-    values: np.ndarray | pd.Categorical,
+    rows: FormulaRows,
     x: ast.expr,
     contrasts: ast.expr | None = None,
     levels: ast.expr | None = None,
 ) -> tuple[Any, int]:
-    labels = _as_labels(values)
-    order = list(labels.categories)
+    labels = _as_labels(_value(x, rows))
+    order = rows.constant(f"levels of {_key(x)}", labels.categories.tolist)
     if len(order) == 1:
         raise InputError(f"{name_of(x)} is {order[0]} in every row, so it has no effect.")
     if len(order) > MOST_TERMS + 1:
@@ -191,6 +229,7 @@ def _labels(
             f"{MOST_TERMS + 1}. If it should hold numbers, correct the cells that do not, and use "
             "it without C()."
         )
+    labels = rows.with_levels(name_of(x), labels, order)
     if levels is not None:
         written = _literal(levels)
         chosen = [_level(level, labels) for level in written]

@@ -11,14 +11,14 @@ from formulaic.parser.types import Factor, Term
 
 from conation.core.errors import InputError
 from conation.population.formula_factors import factor_of
-from conation.population.formula_rows import Rows
+from conation.population.formula_rows import FormulaRows
 from conation.population.formula_terms import MOST_TERMS, TOO_MANY_TERMS, not_allowed, read_terms
 
 # Priors and sums of squares need the square of a term, and of its inverse, to be finite.
 _LARGEST = 1e100
 
 
-def design_matrix(text: str, rows: Rows) -> dict[str, np.ndarray]:
+def design_matrix(text: str, rows: FormulaRows) -> dict[str, np.ndarray]:
     """The columns of a right-hand side by name, without the intercept."""
     try:
         with np.errstate(all="ignore"):
@@ -46,14 +46,16 @@ def design_matrix(text: str, rows: Rows) -> dict[str, np.ndarray]:
             raise InputError("results keep the terms location and spread. Rename that column.")
         if name in matrix:
             raise InputError(f"two terms would be called {name}. Rename a column.")
-        if values.any() and not 1 / _LARGEST < abs(values).max() < _LARGEST:
+        smallest = 0 if rows.frozen else 1 / _LARGEST
+        if values.any() and not smallest < abs(values).max() < _LARGEST:
             raise InputError(f"{name} is too large or too small to compute with. Change its units.")
         matrix[name] = values
-    _require_full_rank(matrix, rows)
+    if not rows.frozen:
+        _require_full_rank(matrix, rows)
     return matrix
 
 
-def _columns(text: str, rows: Rows) -> list[tuple[str, np.ndarray]]:
+def _columns(text: str, rows: FormulaRows) -> list[tuple[str, np.ndarray]]:
     """formulaic codes and multiplies the factors, whose values it only looks up.
 
     Priors apply where the other terms are zero, so numbers are measured from an origin that does
@@ -82,7 +84,7 @@ def _columns(text: str, rows: Rows) -> list[tuple[str, np.ndarray]]:
     return list(zip(names, np.asarray(matrix, float).T, strict=True))[1:]
 
 
-def _require_full_rank(matrix: dict[str, np.ndarray], rows: Rows) -> None:
+def _require_full_rank(matrix: dict[str, np.ndarray], rows: FormulaRows) -> None:
     names = ["the intercept", *matrix]
     values = np.column_stack([np.ones(len(rows.subject)), *matrix.values()])
     scaled = values / np.maximum(np.linalg.norm(values, axis=0), 1e-300)

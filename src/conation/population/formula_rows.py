@@ -1,10 +1,11 @@
-"""The rows that a formula describes: their columns, and summaries that count each subject once."""
+"""The rows that a formula describes, and the constants that it takes from a cohort's rows."""
 
 import keyword
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,25 @@ Column = Callable[[str], np.ndarray | pd.Categorical]
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """The rows of `trials` where a parameter acts."""
+class FormulaRows:
+    """The rows of `trials` where a parameter acts. Their summaries count each subject once.
+
+    Attributes:
+        constants: Levels, means, knots and the like, as JSON can hold them.
+        frozen: Whether `constants` came from a cohort. If not, these rows fill it in.
+    """
 
     trials: Trials
     column: Column
     acts: np.ndarray
+    constants: dict[str, Any] = field(default_factory=dict)
+    frozen: bool = False
+
+    def constant(self, key: str, learn: Callable[[], Any]) -> Any:
+        """The cohort's value of a constant. `learn` is called only if these rows are the cohort."""
+        if not self.frozen and key not in self.constants:
+            self.constants[key] = learn()
+        return self.constants[key]
 
     @cached_property
     def subject(self) -> np.ndarray:
@@ -38,44 +52,81 @@ class Rows:
         return self.trials.place(int(np.flatnonzero(self.acts)[row]))
 
     def read(self, name: str) -> np.ndarray | pd.Categorical:
-        """A column that is complete and varies. Labels have their levels in sorted order."""
+        """A complete column. Labels have the cohort's levels, in sorted order."""
         whole = self.column(name)
         missing = np.asarray(whole == "" if isinstance(whole, pd.Categorical) else np.isnan(whole))
         if missing[self.acts].any():
             raise self._incomplete(name, missing)
         values = whole[self.acts]
-        if (values == values[0]).all():
+        if not self.frozen and (values == values[0]).all():
             raise InputError(
                 f"{name} is {values[0]} in every row where the parameter acts, so it has no effect "
                 "to estimate. If the states already stand for these conditions, compare their own "
                 "parameters, or make them one state with --column state=HEADER."
             )
-        if not isinstance(values, pd.Categorical):
-            return values
-        values = values.remove_unused_categories()
-        return values.reorder_categories(sorted(values.categories))
+        is_text = isinstance(values, pd.Categorical)
+        levels = self.constant(
+            f"labels in {name}", lambda: sorted(map(str, pd.unique(values))) if is_text else None
+        )
+        if levels is not None:
+            return self.with_levels(name, values, levels)
+        if is_text:
+            raise InputError(
+                f"{name} holds labels ({listing(pd.unique(values))}), but held numbers in the "
+                "cohort. Correct the cells that are not numbers."
+            )
+        return values
+
+    def with_levels(
+        self, name: str, values: np.ndarray | pd.Categorical, levels: list[str]
+    ) -> pd.Categorical:
+        """The values as the cohort's levels. Any other is refused."""
+        labels = pd.Categorical(values)
+        codes = np.array([_level_code(label, levels) for label in labels.categories])[labels.codes]
+        if (codes < 0).any():
+            row = int(codes.argmin())
+            raise InputError(
+                f"{self.place(row)}: {name} is {labels[row]}, a level that the cohort never had, "
+                f"so it has no effect to apply. The cohort's levels are: {listing(levels)}."
+            )
+        return pd.Categorical.from_codes(codes, levels)
 
     def mean(self, values: np.ndarray) -> float:
         return float(self.weights @ values)
 
-    def origin(self, values: np.ndarray) -> float:
-        """The mean or, if there are only two values, the lower."""
-        return values.min() if len(np.unique(values)) == 2 else self.mean(values)
+    def from_origin(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Less the cohort's mean or, if it has only two values, the lower."""
 
-    def standardised(self, values: np.ndarray) -> np.ndarray:
+        def origin() -> float:
+            return float(values.min()) if len(np.unique(values)) == 2 else self.mean(values)
+
+        return values - self.constant(f"origin of {name}", origin)
+
+    def centred(self, name: str, values: np.ndarray) -> np.ndarray:
+        return values - self.constant(f"mean of {name}", lambda: self.mean(values))
+
+    def standardised(self, name: str, values: np.ndarray) -> np.ndarray:
         """In sample SDs, which divide by n − 1 where each of n subjects has one value."""
         # Scaled first, so that no square overflows.
-        values = values / abs(values).max()
-        values = values - self.mean(values)
-        correction = 1 - (self._cases(values)["weight"] ** 2).sum()
-        return values / np.sqrt(self.mean(values**2) / correction)
+        size = self.constant(f"size of {name}", lambda: float(abs(values).max()))
+        deviations = self.centred(f"{name}, over its size", values / size)
 
-    def uncorrelated(self, basis: np.ndarray) -> list[np.ndarray]:
+        def sd() -> float:
+            correction = 1 - (self._cases(deviations)["weight"] ** 2).sum()
+            return float(np.sqrt(self.mean(deviations**2) / correction))
+
+        return deviations / self.constant(f"SD of {name}, over its size", sd)
+
+    def uncorrelated(self, name: str, basis: np.ndarray) -> list[np.ndarray]:
         """Each column less what those before it explain, standardised."""
-        basis = basis - self.weights @ basis
-        triangle = np.linalg.qr(basis * np.sqrt(self.weights)[:, None], mode="r")
-        basis = basis @ np.linalg.inv(triangle) * np.diag(triangle)
-        return [self.standardised(column) for column in basis.T]
+        centred = basis - self.constant(f"means of {name}", lambda: (self.weights @ basis).tolist())
+
+        def factorise() -> list[list[float]]:
+            return np.linalg.qr(centred * np.sqrt(self.weights)[:, None], mode="r").tolist()
+
+        triangle = np.array(self.constant(f"QR triangle of {name}", factorise))
+        columns = (centred @ np.linalg.inv(triangle) * np.diag(triangle)).T
+        return [self.standardised(f"{name}[{k}]", column) for k, column in enumerate(columns, 1)]
 
     def quantiles(self, values: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Interpolated, as by default in R and NumPy where each subject has one value."""
@@ -107,3 +158,15 @@ class Rows:
                 "first, or they will be left out too."
             )
         return InputError(message)
+
+
+def _level_code(label: object, levels: list[str]) -> int:
+    """The position of a label among the levels, or −1.
+
+    A cohort's column of 1, 2 and "none" is read as labels, but as numbers in a subject who has
+    only 1 and 2. So a number matches the one level that spells it.
+    """
+    if str(label) in levels:
+        return levels.index(str(label))
+    spelling = np.flatnonzero(pd.to_numeric(pd.Series(levels), errors="coerce") == label)
+    return int(spelling[0]) if len(spelling) == 1 else -1
