@@ -136,14 +136,14 @@ def time_plain(subjects):
 def time_ours(design, subjects):
     from conation.api.simulate import simulators_for
     from conation.core.loop import Setting
-    from conation.core.respond import respond
+    from conation.simulation.measuring import draw_measurements
     from conation.tasks import load_design
 
     whole = best_time(lambda: conation.simulate(design, "salience", subjects), 10)[0]
     memory, rng = peak_megabytes(), np.random.default_rng(0)
     (simulator,) = simulators_for(load_design(design), "salience", subjects, None, {}, rng)
     given = simulator.model, Setting(simulator.draw(rng), {}), simulator.trials, simulator.lanes
-    return whole, best_time(lambda: respond(*given, rng), 10)[0], memory
+    return whole, best_time(lambda: draw_measurements(*given, rng), 10)[0], memory
 
 
 def time_floor(subjects):

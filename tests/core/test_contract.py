@@ -66,7 +66,7 @@ trials = ["3 probe tone > light", "3 light > salt"]
 @pytest.mark.parametrize("name", MODELS)
 def test_built_in_models_keep_the_contract(name):
     unveiled = name in ("control-entropy", "control-outcomes")
-    check_model(name, ROOMS if unveiled else CHOICES if MODELS[name].chooses else CUES)
+    check_model(name, ROOMS if unveiled else CHOICES if MODELS[name].choice else CUES)
 
 
 @pytest.mark.parametrize("kind", ["count", "binary"])
@@ -176,4 +176,4 @@ def spoiled(rule, kind):
 def test_broken_models_are_caught(learner, response, message):
     model = Model("broken", learner, response)
     with pytest.raises(InputError, match=f"^broken fails on design: .*{message}"):
-        check_model(model, CHOICES if model.chooses else CUES)
+        check_model(model, CHOICES if model.choice else CUES)

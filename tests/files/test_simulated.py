@@ -43,7 +43,7 @@ def round_trip(tmp_path, design, model, subjects):
 @pytest.mark.parametrize("name", conation.designs()["design"])
 def test_built_in_designs(tmp_path, name):
     schedule = load_design(name).schedule(12, np.random.default_rng(0))
-    model = "cached" if schedule.world is None else "q-learning"
+    model = "q-learning" if schedule.has_choices else "cached"
     table = conation.simulate(name, model, 12, out=tmp_path, report=False)
     assert list(conation.read_trials(tmp_path / "trials.csv").order) == list(range(len(table)))
 

@@ -107,7 +107,8 @@ def test_trajectories_follow_time_and_not_the_order_of_rows():
     trial = np.random.default_rng(0).permutation(40)
     rows = pd.DataFrame({"subject": "a", "time_order": trial, "response": trial // 2 * 1.0})
     facts = {"observes": "response", "options": {}}
-    (tile,) = trajectories(rows.assign(expected_response=0.0), "m", facts).tiles
+    (gallery,) = trajectories(rows.assign(expected_response=0.0), "m", facts)
+    (tile,) = gallery.tiles
     dots, line = (np.array(re.findall(r"(\d+) (\d+)[ h]", t.path), int) for t in tile.traces)
     np.testing.assert_array_equal(dots[:, 0], np.arange(5, 200, 10))
     np.testing.assert_allclose(dots[:, 1], np.linspace(80, 0, 20), atol=0.5)
@@ -134,7 +135,7 @@ def test_the_methods_own_up_to_responses_that_were_set_aside(satiety):
 
 def test_checks_of_the_mean_share_a_scale_that_holds_them_all(satiety):
     own = satiety.checks[satiety.checks["model"] == "salience"]
-    *means, scatter = checks(own, chooses=False).axes
+    *means, scatter = checks(own, response="response").axes
     ((left, right),) = {axes.get_xlim() for axes in means}
     observed = own.loc[own["kind"] == "one step ahead", "observed"]
     assert left < observed.min() < observed.max() < right

@@ -1,7 +1,6 @@
 """`conation.check_model`: the promises that every model must keep, tried on one design."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
 from typing import Any
 
 import jax
@@ -20,6 +19,7 @@ from conation.core.loop import Setting, log_likelihood
 from conation.core.model import Model
 from conation.core.parameters import Array, Parameter
 from conation.core.record import Record
+from conation.core.task import Task
 from conation.core.trials import Trials
 from conation.files.sources import FilePath
 from conation.files.trial_table import read_trials
@@ -40,7 +40,7 @@ Links = dict[Parameter, np.ndarray]
 
 def check_model(
     model: str | Model,
-    design: FilePath | Design,
+    design: FilePath | Design | Task,
     *,
     option: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -53,7 +53,7 @@ def check_model(
 
     Args:
         model: A built-in name, `path/to/file.py:name`, or a `Model`.
-        design: A built-in name, a TOML file, or a `conation.tasks.Design`. It should use all that
+        design: A built-in name, a TOML file, a `Task` or a `Design`. It should use all that
             the model has, such as several cues, environments or states.
         option: The model's structure.
         seed: Draws the subjects' parameters and their behaviour.
@@ -115,7 +115,7 @@ class _Study:
         simulated = {
             name: self.table[name].to_numpy()[self.trials.order]
             for name in self.columns
-            if name != "log_likelihood"
+            if not name.startswith("log_likelihood")
         }
         yield from self._differences(
             simulated,
@@ -147,7 +147,10 @@ class _Study:
     def follows_its_probabilities(self) -> Iterator[str]:
         terms = np.where(self.scored, self.signals["log_likelihood"], 0)
         yield from _not_finite(self.trials, "log_likelihood", terms)
-        yield from self._proper_choices() if self.model.chooses else self._unbiased_responses()
+        if self.model.choice:
+            yield from self._proper_choices(self.model.choice.scored(self.trials))
+        for rule in self.model.measurements:
+            yield from self._unbiased_responses(rule.observes)
         # Where responses are drawn as they are scored, the likelihood's slope averages zero.
         for parameter in self.theta:
             if _far_from_zero(self._slopes(parameter)):
@@ -195,11 +198,11 @@ class _Study:
                     "power, log or division at zero, even on the unused side of a `where`."
                 )
 
-    def _proper_choices(self) -> Iterator[str]:
+    def _proper_choices(self, scored: np.ndarray) -> Iterator[str]:
         chances = self.signals["probability"]
         offered = self.trials.layout.offers[self.trials.offer]
         total = (chances * offered).sum(axis=1)
-        wrong = self.scored & ((abs(total - 1) > 1e-9) | (chances < 0).any(axis=1))
+        wrong = scored & ((abs(total - 1) > 1e-9) | (chances < 0).any(axis=1))
         if wrong.any():
             shown = ", ".join(f"{chance:.4g}" for chance in chances[wrong][0])
             place = _place(self.trials, np.flatnonzero(wrong))
@@ -208,8 +211,9 @@ class _Study:
                 "Those of the available actions must be 0 or more, and sum to 1."
             )
 
-    def _unbiased_responses(self) -> Iterator[str]:
-        response, expected = self.trials.response, self.signals["expected_response"]
+    def _unbiased_responses(self, column: str) -> Iterator[str]:
+        response = self.trials.measured(column)
+        expected = self.signals[f"expected_{column}"]
         if _far_from_zero((response - expected) / (response.std() or 1)):
             yield (
                 f"simulated responses average {response.mean():.4g}, but are expected to average "
@@ -235,14 +239,11 @@ class _Study:
         """The layout stays whole: what cues and outcomes exist is the task's, not the data's."""
         trials = self.trials
         present, subject = np.unique(trials.subject[kept], return_inverse=True)
-        arrays: dict[str, Any] = {
-            field.name: values[kept]
-            for field in fields(trials)
-            if isinstance(values := getattr(trials, field.name), np.ndarray)
-        }
-        arrays |= {"subject": subject, "subjects": tuple(trials.subjects[s] for s in present)}
+        some = trials.take(
+            np.flatnonzero(kept), subject, tuple(trials.subjects[s] for s in present)
+        )
         values = {name: value[present] for name, value in self.values.items()}
-        signals = Replayer(self.model, replace(trials, **arrays)).signals(values)
+        signals = Replayer(self.model, some).signals(values)
         columns = signal_columns(signals, trials.layout.actions)
         yield from self._differences(columns, np.flatnonzero(kept), why)
 

@@ -4,23 +4,33 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
-from conation.api.arguments import generator, listed
-from conation.api.models import Models, find_models, stated_options
+from conation.api.arguments import generator
+from conation.api.models import Models, stated_options
 from conation.api.provenance import input_files, run_record
 from conation.api.reading import read_trials
 from conation.api.result import Fit, stacked
 from conation.api.signals import is_simulated, with_signals
+from conation.api.specify import (
+    Prepared,
+    Specified,
+    bound_as_specified,
+    prepared_anew,
+    require_comparable,
+    require_same_measure,
+)
 from conation.api.suitability import refuse_unused_columns, require_lookahead
-from conation.catalogue.options import options_of, with_options
+from conation.api.variants import Variant, Wishes, candidates
+from conation.catalogue.options import options_of
+from conation.catalogue.specification import Specification
+from conation.core.devices import running_on
 from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
 from conation.core.model import Model
 from conation.core.numerics import quiet_numpy
-from conation.core.parameters import check_names
 from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
 from conation.evaluation.checks import check
@@ -33,25 +43,25 @@ from conation.files.sources import FilePath, TableSource
 from conation.inference.comparison import compare
 from conation.inference.estimate import METHODS, Estimate, estimate
 from conation.inference.posterior import posterior_tree
-from conation.population.building import build_population
-from conation.population.formulas import split_formulas
-from conation.population.population import Population
-from conation.population.priors import describe_prior, nest, with_priors
+from conation.population.priors import describe_prior
 
 
 @accepts_settings
 @quiet_numpy()
 def fit(
     table: TableSource | Trials,
-    model: Models,
+    model: Models = (),
     *,
     formula: str | Sequence[str] = (),
     method: str = "nuts",
     prior: Mapping[str, Any] | None = None,
     set: Mapping[str, float] | None = None,
     option: Mapping[str, Any] | None = None,
+    variant: Mapping[str, Variant] | None = None,
+    specification: Specified | None = None,
     min_ess: int = 400,
     max_draws: int | None = None,
+    device: str = "cpu",
     seed: int = 0,
     out: FilePath | None = None,
     report: bool = True,
@@ -67,8 +77,13 @@ def fit(
         prior: Such as `{"lapse": {"location": "normal(-3, 1)", "spread": "halfnormal(0.5)"}}`.
         set: Parameters to hold at a value.
         option: The models' structure, such as `{"depth": 2}`.
+        variant: More models to compare, each under its label, such as
+            `{"by group": {"formula": "kappa ~ group"}}`. See `Variant`.
+        specification: A fit, its folder or a `Specification`. The models are then made as they were
+            there, and not from this table; `model` may give its labels, or be left out.
         min_ess: NUTS samples until every bulk ESS is this and every R-hat is at most 1.01.
         max_draws: The cap on draws; by default 20,000, or 25 times `min_ess` if that is more.
+        device: `"cpu"` or `"gpu"`.
         seed: The same seed repeats a result.
         out: A folder for the results. By default nothing is written.
         report: Whether to write report.html and its figures to `out`.
@@ -82,45 +97,43 @@ def fit(
         ConvergenceWarning: A model did not converge. Its results are returned all the same.
     """
     check_sampler(method, min_ess, max_draws)
-    models = find_models(model, option)
-    generators = {model.name: generator(seed, model.name) for model in models}
+    generator(seed)  # A bad seed should not wait for a large table to be read.
+    said = {"formula": formula, "prior": prior, "set": set, "option": option, "variant": variant}
+    if specification is None:
+        chosen = candidates(model, variant or {}, option or {})
+    elif also := [name for name, value in said.items() if value]:
+        raise InputError(f"The specification holds each model's {also[0]}. Leave out --{also[0]}.")
     trials = read_trials(table, **reading)
-    given = dict(trials.origin, formula=formula, method=method, prior=prior, set=set, option=option)
-    given.update(min_ess=min_ess, max_draws=max_draws, seed=seed, out=out, report=report)
+    given = dict(trials.origin, **said, method=method, min_ess=min_ess, max_draws=max_draws)
+    given.update(device=device, seed=seed, out=out, report=report)
     if out is not None:
-        check_destination(out, input_files(given).values())
+        check_destination(out, [*input_files(given).values(), specification])
     log.info(trials)
-    options = stated_options(trials, option)
-    models = [with_options(each, options) for each in models]
-    require_lookahead(models, trials, options)
-    prepare = partial(
-        populations, models, formulas=listed(formula), prior=prior or {}, fixed=set or {}
-    )
+    if specification is None:
+        options = stated_options(trials, option)
+        chosen = [each.with_options(options) for each in chosen]
+        for each in chosen:
+            require_lookahead([each.model], trials, {**options, **each.option})
+        require_comparable([each.model for each in chosen], trials)
+        prepare = partial(prepared_anew, chosen, shared=Wishes.of(formula, prior, set))
+    else:
+        prepare = partial(_as_specified, model, specification)
     prepared = prepare(trials)
-    refuse_unused_columns([each for each, _ in prepared], trials, listed(formula))
-    aside = {k: v for each, _ in prepared for k, v in each.response.unfittable(trials).items()}
-    run = run_record("fit", given, models) | {"reading": trials.describe(), "set_aside": aside}
+    models = [each.model for each in prepared]
+    require_same_measure(models)
+    formulas = [terms for each in prepared for terms in each.specification.formulas.values()]
+    refuse_unused_columns(models, prepared[0].trials, formulas)
+    fittable, aside = _without_unfittable(trials, models)
     if aside:
-        # Again, since priors scale with the responses.
-        trials = _without(trials, aside)
-        prepared = prepare(trials)
-    estimates, signals, checks = {}, {}, {}
-    for each, population in prepared:
-        name, rng = each.name, generators[each.name]
-        with progress_bar(name) as update:
-            found = estimates[name] = estimate(
-                each, trials, population, rng, method, min_ess, max_draws, update
-            )
-            update("checking predictions", 0, 1)
-            signals[name] = mean_signals(found.likelihood, found.draws)
-            free = run_freely(found.likelihood, found.draws, rng)
-            checks[name] = check(each, trials, signals[name], free)
-        log.info(f"Fitted {name}.")
-    result = _assemble(trials, estimates, signals, checks, run)
+        prepared = prepare(fittable)  # Again, since priors scale with the responses.
+    run = run_record("fit", given, models) | {"reading": trials.describe(), "set_aside": aside}
+    with running_on(device):
+        fitted = [_fit_one(each, method, min_ess, max_draws, seed) for each in prepared]
+    result = _assemble(trials, {each.name: each for each in fitted}, run)
     if out is not None:
         result.save(out, report=report)
     if not result.converged:
-        failed = listing(name for name, found in estimates.items() if not found.converged)
+        failed = listing(each.name for each in fitted if not each.estimate.converged)
         warnings.warn(
             f"Not converged: {failed}. Do not rely on these estimates.",
             ConvergenceWarning,
@@ -129,14 +142,61 @@ def fit(
     return result
 
 
-def _without(trials: Trials, aside: Mapping[str, str]) -> Trials:
-    """These subjects keep their rows, but their responses count as not measured."""
-    kept = ~np.isin(trials.subjects, list(aside))[trials.subject]
-    if np.isnan(trials.response[kept]).all():
-        raise InputError(
-            f"{trials.source}: no subject's response varies. Check the response column."
-        )
-    return replace(trials, response=np.where(kept, trials.response, np.nan))
+class _Fitted(NamedTuple):
+    """One model's posterior, its mean signals and its predictive checks."""
+
+    name: str
+    specification: Specification
+    estimate: Estimate
+    signals: dict[str, np.ndarray]
+    checks: pd.DataFrame
+
+
+def _fit_one(
+    prepared: Prepared, method: str, min_ess: int, max_draws: int | None, seed: int
+) -> _Fitted:
+    model, trials, population, specification = prepared
+    rng = generator(seed, model.name)
+    with progress_bar(model.name) as update:
+        found = estimate(model, trials, population, rng, method, min_ess, max_draws, update)
+        update("checking predictions", 0, 1)
+        signals = mean_signals(found.likelihood, found.draws)
+        free = run_freely(found.likelihood, found.draws, rng)
+        checks = check(model, trials, signals, free)
+    log.info(f"Fitted {model.name}.")
+    return _Fitted(model.name, specification, found, signals, checks)
+
+
+def _as_specified(model: Models, specification: Specified, trials: Trials) -> list[Prepared]:
+    pairs = bound_as_specified(model, specification, trials)
+    require_comparable([bound.model for bound, _ in pairs], trials)
+    return [
+        Prepared(bound.model, bound.trials, frozen.population(bound), frozen)
+        for bound, frozen in pairs
+    ]
+
+
+def _without_unfittable(trials: Trials, models: Sequence[Model]) -> tuple[Trials, dict[str, str]]:
+    """Subjects whose response never varies keep their rows, with that response not measured.
+
+    Also gives the reason for each.
+    """
+    aside: dict[str, str] = {}
+    fittable = trials
+    for rule in (rule for model in models for rule in model.measurements):
+        column = rule.observes
+        found = rule.unfittable(trials)
+        if not found:
+            continue
+        aside |= {name: why.replace("response", column) for name, why in found.items()}
+        kept = ~np.isin(trials.subjects, list(found))[trials.subject]
+        values = np.where(kept, fittable.measured(column), np.nan)
+        if np.isnan(values).all():
+            raise InputError(
+                f"{trials.source}: no subject's {column} varies. Check the {column} column."
+            )
+        fittable = fittable.with_measured({column: values})
+    return fittable, aside
 
 
 def check_sampler(method: str, min_ess: int, max_draws: int | None) -> None:
@@ -147,38 +207,6 @@ def check_sampler(method: str, min_ess: int, max_draws: int | None) -> None:
             raise InputError(f"{name} is {value!r}. Give a whole number, 1 or more.")
 
 
-def populations(
-    models: Sequence[Model],
-    trials: Trials,
-    formulas: Sequence[str],
-    prior: Mapping[str, Any],
-    fixed: Mapping[str, float],
-) -> list[tuple[Model, Population]]:
-    """Each model configured for the table, with its population. All are checked before any runs."""
-    if len({model.chooses for model in models}) > 1:
-        raise InputError(
-            f"Some of {listing(model.name for model in models)} explain choices and some a "
-            "measured response, so their evidence cannot be compared. Fit the two kinds separately."
-        )
-    sides, priors = split_formulas(formulas), nest(prior)
-    configured = []
-    for model in models:
-        role = model.response.observes
-        trials.require(role, f"that is what {model.name} explains")
-        if not model.scored(trials).any():
-            raise InputError(
-                f"{trials.source}: every {role} is empty or forced. Nothing can be fitted."
-            )
-        configured.append(model.configure(trials, [*sides, *priors, *fixed]))
-    parameters = [model.parameters(trials) for model in configured]
-    for flag, names in ("--formula", sides), ("--prior", priors), ("--set", fixed):
-        check_names(names, [parameter for own in parameters for parameter in own], flag)
-    return [
-        (model, build_population(with_priors(own, priors), trials, trials.covariate, sides, fixed))
-        for model, own in zip(configured, parameters, strict=True)
-    ]
-
-
 def ranking(estimates: Mapping[str, Estimate]) -> pd.DataFrame:
     """The comparison of fitted models, best first."""
     return compare(
@@ -187,48 +215,52 @@ def ranking(estimates: Mapping[str, Estimate]) -> pd.DataFrame:
     )
 
 
-def _assemble(
-    trials: Trials,
-    estimates: dict[str, Estimate],
-    signals: dict[str, dict[str, np.ndarray]],
-    checks: dict[str, pd.DataFrame],
-    run: dict[str, Any],
-) -> Fit:
-    comparison = ranking(estimates)
-    ranked = {name: estimates[name] for name in comparison["model"]}
+def _assemble(trials: Trials, fitted: Mapping[str, _Fitted], run: dict[str, Any]) -> Fit:
+    comparison = ranking({name: each.estimate for name, each in fitted.items()})
+    fitted = {name: fitted[name] for name in comparison["model"]}
+    ranked = {name: each.estimate for name, each in fitted.items()}
+    coded = next(iter(ranked.values())).likelihood.trials
+    models = [found.likelihood.structure.model for found in ranked.values()]
 
     def by_model(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-        return stacked({name: tables[name] for name in ranked}, "model")
+        return stacked(tables, "model")
 
     return Fit(
         subjects=by_model({name: found.subjects for name, found in ranked.items()}),
         group=by_model({name: found.group for name, found in ranked.items()}),
         comparison=comparison.assign(converged=[found.converged for found in ranked.values()]),
         evidence=by_model({name: found.evidence for name, found in ranked.items()}),
-        trials=with_signals(trials, {name: signals[name] for name in ranked}),
-        checks=by_model(checks),
+        trials=with_signals(
+            replace(trials, layout=coded.layout),
+            {name: each.signals for name, each in fitted.items()},
+            models,
+        ),
+        checks=by_model({name: each.checks for name, each in fitted.items()}),
         identifiability=by_model(
             {name: identifiability(f.likelihood.population, f.draws) for name, f in ranked.items()}
         ),
         run=run
         | {
             "simulated": is_simulated(trials),
-            "models": {name: _account(found) for name, found in ranked.items()},
+            "models": {name: _account(each) for name, each in fitted.items()},
         },
         _open_posterior=partial(posterior_tree, ranked),
     )
 
 
-def _account(found: Estimate) -> dict[str, Any]:
+def _account(fitted: _Fitted) -> dict[str, Any]:
     """All that a methods paragraph needs to know of one model's fit."""
-    model, population = found.likelihood.structure.model, found.likelihood.population
+    found = fitted.estimate
+    model = found.likelihood.structure.model
+    population = found.likelihood.population
     parameters = {
         coordinate.parameter.name: coordinate.parameter for coordinate in population.coordinates
     }
     return {
         "about": model.about,
         "sources": list(model.sources),
-        "observes": model.response.observes,
+        "observes": model.responses[0].observes,
+        "responses": {rule.observes: rule.family.per_duration for rule in model.responses},
         "options": {
             name: list(value) if isinstance(value, tuple) else value
             for name, value, _ in options_of(model)
@@ -248,4 +280,5 @@ def _account(found: Estimate) -> dict[str, Any]:
         ],
         "converged": found.converged,
         **found.sampler,
+        "specification": fitted.specification.to_dict(),
     }

@@ -25,4 +25,4 @@ def designs(name: str | None = None) -> pd.DataFrame | str:
 
 def _measures(design: Design) -> str:
     schedule = design.schedule(len(design.groups), np.random.default_rng(0))
-    return "a response" if schedule.world is None else "choices"
+    return "choices" if schedule.has_choices else "a response"

@@ -1,6 +1,7 @@
 """`conation.replay`: signals and likelihood at given parameters."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -10,8 +11,10 @@ from conation.api.models import Models, find_models, stated_options
 from conation.api.provenance import input_files, run_record
 from conation.api.reading import read_trials
 from conation.api.signals import is_simulated, with_signals
+from conation.api.specify import Specified, bound_as_specified
 from conation.api.suitability import refuse_unused_columns
 from conation.catalogue.options import with_options
+from conation.catalogue.specification import Bound
 from conation.core import loop
 from conation.core.errors import InputError
 from conation.core.lanes import lay_out
@@ -32,43 +35,62 @@ from conation.files.sources import FilePath, TableSource
 @quiet_numpy()
 def replay(
     table: TableSource | Trials,
-    model: Models,
+    model: Models = (),
     parameters: TableSource | None = None,
     *,
     set: Mapping[str, float] | None = None,
     option: Mapping[str, Any] | None = None,
+    specification: Specified | None = None,
     out: FilePath | None = None,
     **reading: Unpack[Reading],
 ) -> pd.DataFrame:
     """The table's rows in their input order, with each signal and `log_likelihood`.
 
     Args:
+        table: A data frame, a file, a folder of files, or the result of `read_trials`.
+        model: One or several: a built-in name, `path/to/file.py:name`, or a `Model`.
         parameters: A table with a `subject` column and one for each parameter, or a fit's
             subjects.csv. A parameter that is left out takes its default.
         set: Values for every subject. They win over `parameters`.
-
-    The other arguments are those of `conation.fit`.
+        option: The models' structure, such as `{"depth": 2}`.
+        specification: A fit, its folder or a `Specification`. The models are then as they were made
+            there, with the values that it fixed; `model` may give its labels, or be left out.
+        out: A folder for the results. By default nothing is written.
+        reading: The keywords of `read_trials`.
     """
-    models = find_models(model, option)
+    if specification is None:
+        models = find_models(model, option)
+    elif option:
+        raise InputError("The specification holds the models' options. Leave out --option.")
     trials = read_trials(table, **reading)
     given = {**trials.origin, "parameters": parameters, "set": set, "option": option, "out": out}
     inputs = input_files(given).values()
     fixed = dict(set or {})
     if out is not None:
-        check_destination(out, inputs, ["trials.csv"])
+        check_destination(out, [*inputs, specification], ["trials.csv"])
     log.info(trials)
-    options = stated_options(trials, option)
-    models = [with_options(each, options) for each in models]
     stated = ParameterTable(parameters, trials.subjects)
-    models = [each.configure(trials, [*fixed, *stated.names(each.name)]) for each in models]
-    refuse_unused_columns(models, trials)
-    everything = [parameter for each in models for parameter in each.parameters(trials)]
+    bound = []
+    if specification is None:
+        options = stated_options(trials, option)
+        for each in models:
+            each = with_options(each, options).configure(trials, [*fixed, *stated.names(each.name)])
+            bound.append(Bound(each, trials, each.parameters(trials)))
+    else:
+        for frozen, source in bound_as_specified(model, specification, trials):
+            held = [
+                replace(p, default=source.fixed.get(p.name, p.default)) for p in frozen.parameters
+            ]
+            bound.append(frozen._replace(parameters=held))
+    models = [each.model for each in bound]
+    refuse_unused_columns(models, bound[0].trials)
+    everything = [parameter for each in bound for parameter in each.parameters]
     check_names(fixed, everything, "--set")
     for each in models:
         check_names(stated.names(each.name, everything), everything, stated.source)
     signals = {
-        each.name: Replayer(each, trials).signals(_values(each, trials, stated, fixed))
-        for each in models
+        one.model.name: Replayer(one.model, one.trials).signals(_values(one, stated, fixed))
+        for one in bound
     }
     for each in models:
         undefined = np.isnan(signals[each.name]["log_likelihood"]) & each.scored(trials)
@@ -77,7 +99,7 @@ def replay(
                 f"{trials.place(int(undefined.argmax()))}: {each.name} gives no number here at "
                 "these parameters. Move any that is at the end of its range a little way inside."
             )
-    result = with_signals(trials, signals)
+    result = with_signals(bound[0].trials, signals, models)
     if out is not None:
         run = run_record("replay", given, models) | {"simulated": is_simulated(trials)}
         write_results(out, {"trials": result}, run, inputs=inputs)
@@ -97,11 +119,9 @@ class Replayer:
         return {name: self.lanes.unpack(signal) for name, signal in cells.items()}
 
 
-def _values(
-    model: Model, trials: Trials, stated: ParameterTable, fixed: dict[str, float]
-) -> dict[str, np.ndarray]:
+def _values(bound: Bound, stated: ParameterTable, fixed: dict[str, float]) -> dict[str, np.ndarray]:
     """All are (subjects,), so that which of them the user gave does not change compiled code."""
-    parameters = model.parameters(trials)
+    model, trials, parameters = bound
     given = by_parameter(fixed, parameters)
     values: dict[str, Any] = stated.values(
         model.name, [p for p in parameters if p.name not in given]

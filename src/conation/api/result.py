@@ -16,6 +16,8 @@ from conation.report import findings
 if TYPE_CHECKING:
     from xarray import DataTree
 
+    from conation.catalogue.specification import Specification
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
@@ -64,6 +66,13 @@ class Fit:
     def posterior(self) -> "DataTree":
         """The best model's draws in ArviZ's schema; each other's are in a child with its name."""
         return self._open_posterior()
+
+    @property
+    def specification(self) -> dict[str, "Specification"]:
+        """Each model as it was made for this table, by label."""
+        from conation.catalogue.specification import specifications_in
+
+        return specifications_in(self.run)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from conation.core.model import Model
 from conation.core.trials import Trials
 from conation.files.roles import ROLES
+from conation.files.sheets import folded
 
 SIMULATED = "simulated"
 """The column that labels a simulated table."""
@@ -23,7 +25,7 @@ def signal_columns(
 ) -> dict[str, np.ndarray]:
     """One column a signal, or one for each action, such as `q[left]`; the likelihood comes last."""
     columns = {}
-    for name in sorted(signals, key=lambda name: name == "log_likelihood"):
+    for name in sorted(signals, key=lambda name: name.startswith("log_likelihood")):
         if signals[name].ndim == 1:
             columns[f"{name}_signal" if name in ROLES else name] = signals[name]
         else:
@@ -37,7 +39,9 @@ def constant_label(label: str, rows: int) -> pd.Categorical:
     return pd.Categorical.from_codes(np.zeros(rows, np.int8), [label], validate=False)
 
 
-def with_signals(trials: Trials, signals: Mapping[str, Mapping[str, np.ndarray]]) -> pd.DataFrame:
+def with_signals(
+    trials: Trials, signals: Mapping[str, Mapping[str, np.ndarray]], models: Sequence[Model]
+) -> pd.DataFrame:
     """The input rows in their input order, once for each model. An input column with the name of
     a signal is kept as NAME_input."""
     added = {
@@ -45,6 +49,10 @@ def with_signals(trials: Trials, signals: Mapping[str, Mapping[str, np.ndarray]]
     }
     names = {name.casefold() for name in {"model", TIME_ORDER}.union(*added.values())}
     frame = trials.frame.reset_index(drop=True)
+    for column in {rule.observes for model in models for rule in model.measurements} - {"response"}:
+        # It is written as the numbers that were read from it.
+        frame = frame.rename(columns={h: column for h in frame if folded(h) == folded(column)})
+        frame[column] = trials.in_input_order(trials.measured(column))
     for header in frame.columns:
         if header.casefold() in names:
             free = f"{header}_input"

@@ -18,15 +18,17 @@ from conation.catalogue.options import check_options
 from conation.core.errors import InputError
 from conation.core.parameters import check_names, matching
 from conation.core.schedule import Truth
+from conation.core.task import Task
 from conation.files.results import check_destination, write_results
 from conation.files.settings import accepts_settings
 from conation.files.sources import FilePath
+from conation.files.trial_table import read_trials
 from conation.tasks import Design, load_design
 
 
 @accepts_settings
 def simulate(
-    design: FilePath | Design,
+    design: FilePath | Design | Task,
     model: Models,
     subjects: int = 30,
     *,
@@ -39,7 +41,8 @@ def simulate(
     """A simulated table that `conation.fit` reads as it is, with signals and `true_` parameters.
 
     Args:
-        design: A built-in name, a TOML file, or a `conation.tasks.Design`.
+        design: A built-in name, a TOML file, a `Task`, `path/to/file.py:name` for one, or a
+            `conation.tasks.Design`.
         model: One or several. They meet the same trials, and each subject's id then starts with
             the model's name.
         subjects: How many in all, dealt evenly to the design's groups.
@@ -49,8 +52,8 @@ def simulate(
         out: A folder for the results. By default nothing is written.
         report: Whether to write report.html and its figures to `out`.
     """
-    given, fixed = dict(locals()), dict(set or {})
-    inputs = [] if isinstance(design, Design) else [design]
+    fixed = dict(set or {})
+    inputs = [design]
     design = load_design(design)
     if out is not None:
         check_destination(out, inputs, ["trials.csv", "parameters.csv"])
@@ -62,19 +65,19 @@ def simulate(
     ]
     table = tables[0] if len(tables) == 1 else _side_by_side(tables)
     options = {**simulators[0].schedule.options, **(option or {})}
-    if simulators[0].model.chooses and len(short_rooms(trials := simulators[0].trials)):
+    schedule = simulators[0].schedule
+    trials = simulators[0].trials if schedule.task is None else read_trials(tables[0])
+    if schedule.has_choices and len(short_rooms(trials)):
         # A fit would ask how far these subjects look ahead. None leaves a horizon uncapped.
         options.setdefault("depth", None if trials.remaining.any() else 1)
     if options:
         table[OPTIONS] = constant_label(json.dumps(options, default=str), len(table))
     if out is not None:
-        run = run_record(
-            "simulate", given | {"design": design.name}, [each.model for each in simulators]
-        )
-        run |= {
-            "simulated": True,
-            "design": {"description": design.description, "text": design.text},
-        }
+        given = {"design": design.name, "subjects": subjects, "set": set, "option": option}
+        given.update(seed=seed, out=out, report=report)
+        run = run_record("simulate", given, [each.model for each in simulators])
+        described = {"description": design.description, "text": design.text}
+        run |= {"simulated": True, "design": described | {"phases": list(design.phases)}}
         results = {"trials": table, "parameters": true_parameters(table)}
         write_results(out, results, run, _page(results, run) if report else {}, inputs=inputs)
     return table
@@ -120,7 +123,7 @@ def _check_design(design: Design, simulators: Sequence[Simulator]) -> None:
     for other in MODELS.values():
         if all(matching(name, known) for name in names):
             return
-        if other.chooses == simulators[0].model.chooses:
+        if bool(other.choice) == simulators[0].schedule.has_choices:
             with suppress(InputError):
                 known += other.configure(trials, stated).parameters(trials)
     check_names(names, known, f"{design.name}: [parameters]")

@@ -32,15 +32,19 @@ def refuse_unused_columns(
 
 
 def _ignored_roles(model: Model, trials: Trials) -> set[str]:
-    parts = {type(part) for own in MODELS.values() for part in (own.learner, own.response)}
-    if not {type(model.learner), type(model.response)} <= parts:
+    built_in = {type(part) for own in MODELS.values() for part in own.parts}
+    if not set(map(type, model.parts)) <= built_in:
         return set()  # A user's own model may read any column.
-    ignored = {"response"} if model.chooses else {"action", "available", "forced"}
-    if np.ndim(model.response.exposure(trials)) == 0:
+    ignored = set() if model.choice else {"action", "available", "forced"}
+    if not model.measurements:
+        ignored.add("response")
+    if not any(rule.family.per_duration for rule in model.measurements):
         ignored.add("duration")
     if not model.learner.plans:
         ignored.add("horizon")
-    if model.chooses and not any(parameter.state for parameter in model.parameters(trials)):
+    if not model.measurements and not any(
+        parameter.state for parameter in model.parameters(trials)
+    ):
         ignored |= {"state", "hedonic"}
     return ignored
 

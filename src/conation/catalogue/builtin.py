@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from conation.catalogue.own import model_from_file
-from conation.catalogue.own_errors import watched
+from conation.catalogue.own_errors import with_plain_errors
 from conation.control.belief import RewardsLearner
 from conation.control.learner import DirichletLearner, EntropyLearner, OutcomesLearner
 from conation.core.errors import InputError, unknown
 from conation.core.model import Model
-from conation.responses.rules import Sensitive, Softmax, Vigour
+from conation.responses.measurement import Vigour
+from conation.responses.softmax import Sensitive, Softmax
 from conation.rivals.gonogo import Arbitration, GoNogo, GoOrNot
 from conation.rivals.motivated import MotivatedControl
 from conation.rivals.q_learning import QLearning
@@ -121,12 +122,12 @@ MODELS = {model.name: model for model in _BUILT_IN}
 def find_model(name: str | Model) -> Model:
     """A built-in model, or the `Model` called `name` in `path/to/file.py:name`."""
     if isinstance(name, Model):
-        return watched(name)
+        return with_plain_errors(name)
     if not isinstance(name, str):
         raise InputError(f"{name!r} is not a model. Give a name, path/to/file.py:NAME, or a Model.")
     file, _, variable = name.rpartition(":")
     if file.endswith(".py"):
-        return watched(model_from_file(Path(file), variable))
+        return with_plain_errors(model_from_file(Path(file), variable))
     if name.endswith(".py"):
         raise InputError(f"Say which model in {name} to use, as {name}:NAME.")
     if name.strip().casefold() not in MODELS:

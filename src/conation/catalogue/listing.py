@@ -35,13 +35,19 @@ def models(name: str | Model | None = None) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "model": model.name,
-            "explains": "choices" if model.chooses else "a response",
+            "explains": explained(model),
             "about": model.about,
             **row,
         }
         for model in chosen
         for row in _rows(model, trials)
     )
+
+
+def explained(model: Model) -> str:
+    """What a model explains, in words."""
+    words = {"action": "choices", "response": "a response"}
+    return " and ".join(words.get(rule.observes, rule.observes) for rule in model.responses)
 
 
 def _rows(model: Model, trials: Trials) -> Iterator[dict[str, Any]]:

@@ -16,7 +16,9 @@ def _name(field: Field[Any]) -> str:
 
 def options_of(holder: Model | Part) -> Iterator[tuple[str, Any, str]]:
     """The name, value and meaning of each option."""
-    for field in fields(holder):
+    for part in holder.parts if isinstance(holder, Model) else ():
+        yield from options_of(part)
+    for field in () if isinstance(holder, Model) else fields(holder):
         value = getattr(holder, field.name)
         if "option" in field.metadata:
             yield _name(field), value, field.metadata["option"]
@@ -36,6 +38,8 @@ def check_options(
 
 def with_options(holder: Holder, given: Mapping[str, Any]) -> Holder:
     """The model with those of the options that it has."""
+    if isinstance(holder, Model):
+        return holder.with_parts(lambda part: with_options(part, given))
     changes = {}
     for field in fields(holder):
         value = getattr(holder, field.name)

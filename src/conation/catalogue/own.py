@@ -4,9 +4,9 @@ import runpy
 from functools import lru_cache
 from pathlib import Path
 
-from conation.catalogue.own_errors import explained
 from conation.core.errors import InputError, unknown
 from conation.core.model import Model
+from conation.core.users_code import users_code
 
 
 def model_from_file(path: Path, variable: str) -> Model:
@@ -26,8 +26,6 @@ def model_from_file(path: Path, variable: str) -> Model:
 @lru_cache(maxsize=16)
 def _models_in(path: Path, contents: bytes) -> dict[str, Model]:
     """Kept while `contents` stay the same, since new classes would be compiled anew."""
-    try:
+    with users_code([str(path)], str(path)):
         defined = runpy.run_path(str(path))
-    except Exception as error:
-        raise explained(error, [str(path)], str(path)) from error
     return {key: value for key, value in defined.items() if isinstance(value, Model)}

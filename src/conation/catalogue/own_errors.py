@@ -1,10 +1,8 @@
-"""Users' own models: watched so that a mistake gets a plain message."""
+"""Users' own models, wrapped so that a mistake in one gets a plain message."""
 
 import inspect
-import re
-import traceback
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, fields
 from functools import cache, wraps
@@ -17,27 +15,15 @@ from conation.core.errors import InputError, listing, unknown
 from conation.core.model import Learner, Model, Part, Response
 from conation.core.parameters import Parameter
 from conation.core.trials import Trials
+from conation.core.users_code import users_code
 
-Watched = TypeVar("Watched", bound=Part)
+Guarded = TypeVar("Guarded", bound=Part)
 
 _SCOPES = ("subject", "environment", "cue")
 _METHODS = (
     *("configure", "parameters", "annotate", "prepare"),
     *("init", "enter", "evaluate", "update", "plan", "distribution"),
 )
-_REMEDIES = {
-    "TracerBool|Concretization|truth value": (
-        "Arrays hold many subjects at once, so use jnp.where in place of `if`, and jax.numpy in "
-        "place of math, min and max."
-    ),
-    "TracerArray": "Use jax.numpy in place of numpy.",
-    "KeyError": (
-        "`values` holds what `parameters` declares, and `signals` what `evaluate` returns. Softmax "
-        "needs the signal q, GoOrNot needs drive, and Vigour needs wanting."
-    ),
-    "NotImplementedError": "Write that method.",
-}
-"""By a pattern in the error's name or first line."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +41,9 @@ class _Own(Model):
         return parameters
 
 
-def watched(model: Model) -> Model:
+def with_plain_errors(model: Model) -> Model:
     """The same model. If it has code of the user's, its errors now name the line and a remedy."""
-    for part, kind in (model.learner, Learner), (model.response, Response):
+    for part, kind in (model.learner, Learner), *((rule, Response) for rule in model.responses):
         if not isinstance(part, kind):
             raise InputError(
                 f"{model.name} has {part!r} where a {kind.__name__} belongs. Write "
@@ -71,10 +57,16 @@ def watched(model: Model) -> Model:
             )
     if model.learner.scope not in _SCOPES:
         raise unknown("scope", model.learner.scope, _SCOPES, model.name)
-    if isinstance(model, _Own) or not _files(type(model.learner)) + _files(type(model.response)):
+    columns = [rule.observes for rule in model.responses]
+    if not 0 < len(columns) == len(set(columns)):
+        raise InputError(
+            f"{model.name} has response rules for {listing(columns)}. Give it one for each column."
+        )
+    if isinstance(model, _Own):
         return model
-    return _Own(
-        model.name, _watched(model.learner), _watched(model.response), model.about, model.sources
+    own = _Own(model.name, model.learner, model.response, model.about, model.sources)
+    return (
+        own.with_parts(_with_guards) if any(_files(type(part)) for part in model.parts) else model
     )
 
 
@@ -88,7 +80,7 @@ def _files(kind: type) -> list[str]:
     ]
 
 
-def _watched(part: Watched) -> Watched:
+def _with_guards(part: Guarded) -> Guarded:
     part = copy(part)
     object.__setattr__(part, "__class__", _subclass(type(part)))  # type: ignore[arg-type]
     return part
@@ -106,12 +98,8 @@ def _guarded(kind: type, name: str) -> Callable[..., Any]:
 
     @wraps(method)
     def call(*arguments: Any, **named: Any) -> Any:
-        try:
+        with users_code(_files(kind), place):
             result = method(*arguments, **named)
-        except InputError:
-            raise
-        except Exception as error:
-            raise explained(error, _files(kind), place) from error
         if expected := _unmet(name, result, dict(zip(roles, arguments, strict=False)) | named):
             raise InputError(f"{place} must return {expected}.")
         return result
@@ -157,13 +145,3 @@ def _shapes(memory: Any) -> Any:
     return jax.tree.map(
         lambda leaf: f"({', '.join([*map(str, np.shape(leaf)[:-1]), 'lanes'])})", memory
     )
-
-
-def explained(error: Exception, files: Collection[str], place: str) -> InputError:
-    """An error from the user's `files`, with its line and its usual remedy."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in files]
-    if frames:
-        place = f"{frames[-1].filename}, line {frames[-1].lineno}"
-    problem = ": ".join([type(error).__name__, *str(error).splitlines()[:1]]).rstrip(".")
-    remedies = (text for pattern, text in _REMEDIES.items() if re.search(pattern, problem))
-    return InputError(f"{place}: {problem}. {next(remedies, 'Correct the model.')}")

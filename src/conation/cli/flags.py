@@ -18,7 +18,9 @@ Text = str | None
 Texts = list[str] | None
 
 Table = Annotated[Text, typer.Argument(metavar="TABLE", help="A file, or a folder of files.")]
-Design = Annotated[Text, typer.Argument(metavar="DESIGN", help="A built-in name or a TOML file.")]
+Design = Annotated[
+    Text, typer.Argument(metavar="DESIGN", help="A built-in name, a TOML file or task.py:name.")
+]
 Model = Annotated[
     Texts, typer.Option(metavar="NAME", help="A built-in name or path/to/file.py:name. Repeatable.")
 ]
@@ -74,6 +76,17 @@ ReferenceState = Annotated[
     Text,
     typer.Option(metavar="STATE", help="Where kappa is 1; by default, where all subjects start."),
 ]
+Variant = Annotated[
+    Texts,
+    typer.Option(
+        metavar="LABEL.KEY=VALUE",
+        help='A varied model to compare, as a.set.lapse=0 or b.formula="chi ~ age". Repeatable.',
+    ),
+]
+Specification = Annotated[
+    Text, typer.Option(metavar="DIR", help="An earlier fit, whose models are used as made there.")
+]
+Device = Annotated[Text, typer.Option(metavar="cpu|gpu", help="The default is cpu.")]
 MinEss = Annotated[
     int | None,
     typer.Option(metavar="N", help="Sample until every bulk ESS is N (default 400).", min=1),
@@ -122,6 +135,28 @@ _PAIRS: dict[str, Callable[[str], Any]] = {
 }
 
 
+def variants(items: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Each label's settings, from items such as `LABEL.model=NAME` and `LABEL.set.lapse=0`."""
+    found: dict[str, dict[str, Any]] = {}
+    for item in items:
+        label, _, rest = item.partition(".")
+        key, equals, value = rest.partition("=")
+        key, _, name = (part.strip() for part in key.partition("."))
+        own = found.setdefault(label.strip(), {})
+        if equals and key == "formula" and not name:
+            own.setdefault(key, []).append(value)
+        elif equals and key == "model" and not name:
+            own[key] = value.strip()
+        elif equals and key in ("set", "option", "prior") and name:
+            own.setdefault(key, {})[name] = _PAIRS[key](value.strip())
+        else:
+            raise InputError(
+                f"--variant {item!r}: write LABEL.model=NAME, LABEL.formula=TEXT, or "
+                "LABEL.set.NAME=VALUE; option and prior go as set does."
+            )
+    return found
+
+
 def arguments(context: typer.Context) -> dict[str, Any]:
     """The flags that were given, as keyword arguments, with the default for `out`."""
     given: dict[str, Any] = {
@@ -131,6 +166,8 @@ def arguments(context: typer.Context) -> dict[str, Any]:
     }
     for name in _PAIRS.keys() & given.keys():
         given[name] = pairs(f"--{name}", given[name], _PAIRS[name])
+    if "variant" in given:
+        given["variant"] = variants(given["variant"])
     if "out" in context.params and "out" not in given:
         from conation.files.settings import read_settings
 

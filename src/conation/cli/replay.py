@@ -21,6 +21,7 @@ def replay(
     parameters: Parameters = None,
     set: flags.Set = None,
     option: flags.Option = None,
+    specification: flags.Specification = None,
     column: flags.Column = None,
     drop: flags.Drop = None,
     missing: flags.Missing = None,

@@ -1,4 +1,4 @@
-"""Sums of logarithms, and the batches that they are taken in."""
+"""Small pieces of array arithmetic that several packages share."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,12 @@ def slices(length: int, size: int) -> Iterator[slice]:
     """Consecutive slices of `size` items, or of one item if `size` is 0."""
     size = max(size, 1)
     return (slice(start, start + size) for start in range(0, length, size))
+
+
+def draw_index(chances: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+    """Indices along the first axis of `chances`, by the inverse of its cumulative sum."""
+    cumulative = np.cumsum(chances, axis=0)
+    return (cumulative[:-1] <= uniform * cumulative[-1]).sum(axis=0)
 
 
 def log(values: ArrayLike) -> Floats:

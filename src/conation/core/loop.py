@@ -1,11 +1,11 @@
-"""The one step that every model takes, and the two ways to drive it.
+"""The one step that every model takes,, and its scan over a table.
 
-`replay` and `log_likelihood` read what happened from a record. `play` draws each choice from the
-model and asks a world what follows. Both go through `before` and `after`, so a simulation cannot
-disagree with its likelihood.
+`replay` and `log_likelihood` read what happened from a record. A simulation's agent takes the same
+`before` and `after` one trial at a time, so it cannot disagree with the likelihood.
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from conation.core.compiling import compiled
-from conation.core.distributions import Choice
 from conation.core.errors import InputError
 from conation.core.model import Model, Signals, Situation, Values
 from conation.core.parameters import Array
@@ -80,15 +79,20 @@ def after(model: Model, values: Values, memory: Any, step: Step) -> tuple[Any, S
 
 def probabilities(distribution: Any, situation: Situation) -> Array:
     """Of every action, shaped (actions, lanes)."""
-    if type(distribution) is Choice:  # One by one, the time would grow as the square.
-        return distribution.share(lambda amounts: amounts)
+    # One by one, the time grows as the square of the actions. A subclass may have changed
+    # `probability`, so an inherited shortcut would not do.
+    if "probabilities" in vars(type(distribution)):
+        return distribution.probabilities()
     masks = np.eye(len(situation.available), dtype=bool)[:, :, None]
     return jax.vmap(distribution.probability)(masks)
 
 
 def _run(model: Model, setting: Setting, record: Record, finish: Callable[..., Any]) -> Any:
-    """Scan over the steps, and stack what `finish` makes of each."""
-    lanes = record.scored.shape[1]
+    """Scan over the steps, and stack what `finish` makes of each.
+
+    It is given each column's distribution, the signals, the step and its measured responses.
+    """
+    steps, lanes = record.shape
     values_of = values_at(model, setting, lanes)
 
     def whole(step: Step) -> Step:
@@ -96,18 +100,26 @@ def _run(model: Model, setting: Setting, record: Record, finish: Callable[..., A
             return step
         return step._replace(situation=step.situation._replace(tables=record.tables))
 
-    def advance(memory: Any, inputs: tuple[Step, Values, Array]) -> tuple[Any, Any]:
-        step, values = whole(inputs[0]), values_of(inputs[1])
+    def advance(memory: Any, inputs: tuple[Step, Values, Values]) -> tuple[Any, Any]:
+        step = whole(inputs[0])
+        values = values_of(inputs[1])
         memory, early = before(model, values, memory, step)
-        distribution = model.response.distribution(values, across(early, lanes), step.situation)
         memory, late = after(model, values, memory, step)
+        by_column = {
+            rule.observes: rule.distribution(
+                values,
+                across(early if rule is model.choice else late | early, lanes),
+                step.situation,
+            )
+            for rule in model.responses
+        }
         signals = across(early | late, lanes)
-        return across(memory, lanes), finish(distribution, signals, step, inputs[2])
+        return across(memory, lanes), finish(by_column, signals, step, inputs[2])
 
-    inputs = (record.steps, setting.varying, record.response)
+    inputs = (record.steps, setting.varying, record.measured)
     step, varying, _ = jax.tree.map(lambda leaf: leaf[0], inputs)
     memory = across(model.learner.init(values_of(varying), whole(step).situation), lanes)
-    needed = 8 * len(record.scored) * sum(leaf.size for leaf in jax.tree.leaves(memory))
+    needed = 8 * steps * sum(leaf.size for leaf in jax.tree.leaves(memory))
     if needed > MOST_BYTES:
         raise InputError(
             f"{model.name} would need {needed / 2**30:,.0f} GB to follow this table; the limit is "
@@ -129,37 +141,55 @@ def _sum_of_logs_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Arr
     return _sum_of_logs(*primals), (tangents[0] / primals[0]).sum(axis=0)
 
 
+def _scores(by_column: Values, step: Step, measured: Values) -> dict[str, Array]:
+    """The log probability of each measurement, and the probability itself of the choice."""
+    scores = {name: by_column[name].log_probability(value) for name, value in measured.items()}
+    if "action" in by_column:
+        scores["action"] = by_column["action"].probability(step.event.action)
+    return scores
+
+
 def log_likelihood(model: Model, setting: Setting, record: Record) -> Array:
-    """Of each lane. To be called inside compiled code."""
-    if model.chooses:
-        chances = _run(model, setting, record, lambda d, _, s, __: d.probability(s.event.action))
-        return _sum_of_logs(jnp.where(record.scored, chances, 1.0))
-    terms = _run(model, setting, record, lambda d, _, __, response: d.log_probability(response))
-    return jnp.where(record.scored, terms, 0.0).sum(axis=0)
+    """Of each lane, summed over its responses. To be called inside compiled code."""
+    scores = _run(model, setting, record, lambda each, _, step, seen: _scores(each, step, seen))
+    totals = [
+        _sum_of_logs(jnp.where(scored, scores[column], 1.0))
+        if column == "action"
+        else jnp.where(scored, scores[column], 0.0).sum(axis=0)
+        for column, scored in record.scored.items()
+    ]
+    return sum(totals[1:], totals[0])
 
 
-def _replay(model: Model, setting: Setting, record: Record) -> tuple[Signals, Any]:
-    def finish(distribution: Any, signals: Signals, step: Step, response: Array) -> Any:
-        if model.chooses:
-            shown = {"probability": probabilities(distribution, step.situation)}
-            term = jnp.log(distribution.probability(step.event.action))
-        else:
-            shown = {"expected_response": distribution.mean}
-            term = distribution.log_probability(response)
-        return signals | shown | {"log_likelihood": term}
+@compiled
+def replay(model: Model, setting: Setting, record: Record) -> Signals:
+    """Every signal, each prediction and the log-likelihood, shaped (steps, ..., lanes).
 
-    signals = _run(model, setting, record, finish)
-    signals["log_likelihood"] = jnp.where(record.scored, signals["log_likelihood"], jnp.nan)
+    With several responses, `log_likelihood[COLUMN]` is each one's share.
+    """
+
+    def finish(by_column: Values, signals: Signals, step: Step, measured: Values) -> Any:
+        predictions = {f"expected_{name}": by_column[name].mean for name in measured}
+        scores = _scores(by_column, step, measured)
+        if "action" in by_column:
+            predictions["probability"] = probabilities(by_column["action"], step.situation)
+            scores["action"] = jnp.log(scores["action"])
+        return signals | predictions, scores
+
+    signals, scores = _run(model, setting, record, finish)
+    terms = {name: jnp.where(scored, scores[name], 0.0) for name, scored in record.scored.items()}
+    any_scored = reduce(jnp.logical_or, record.scored.values())
+    signals["log_likelihood"] = jnp.where(any_scored, sum(terms.values()), jnp.nan)
+    for name in terms if len(terms) > 1 else ():
+        signals[f"log_likelihood[{name}]"] = jnp.where(record.scored[name], terms[name], jnp.nan)
     return signals
 
 
-def _foresee(model: Model, setting: Setting, record: Record) -> tuple[Signals, Any]:
-    lanes = record.scored.shape[1]
-    return _run(model, setting, record, lambda d, signals, _, __: (signals, across(d, lanes)))
+@compiled
+def distributions(model: Model, setting: Setting, record: Record) -> tuple[Signals, Values]:
+    """Every signal, and the distribution of each measured column, from which to draw it."""
 
+    def finish(by_column: Values, signals: Signals, step: Step, measured: Values) -> Any:
+        return signals, across({name: by_column[name] for name in measured}, record.shape[1])
 
-replay = compiled(_replay)
-"""Every signal, the prediction and the log-likelihood in each cell."""
-
-foresee = compiled(_foresee)
-"""Every signal and the response's distribution. Responses teach nothing, so this simulates them."""
+    return _run(model, setting, record, finish)

@@ -4,14 +4,15 @@ Every array that a model sees has one last axis of *lanes*: subjects, or indepen
 a subject's trials, run side by side. Write the code for one lane, and let broadcasting do the rest.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
+from conation.core.family import Family
 from conation.core.parameters import Array, Parameter
-from conation.core.trials import Trials
+from conation.core.trials import MISSED, Trials
 
 Values = Mapping[str, Any]
 """Each parameter on its natural scale, with shape (lanes,), and whatever `prepare` added."""
@@ -157,57 +158,94 @@ class Learner(Part):
 
 @dataclass(frozen=True)
 class Response(Part):
-    """How signals become behaviour."""
+    """How signals become one column of behaviour.
 
-    observes: ClassVar[Literal["action", "response"]] = "action"
+    Attributes:
+        observes: The column: `"action"` for a choice, or that of a measurement.
+    """
+
+    observes = "action"
+
+    @property
+    def family(self) -> Family:
+        """What a measurement's values are like. By default, they are numbers with a density."""
+        return Family()
+
+    def scored(self, trials: Trials) -> np.ndarray:
+        """The rows on which this response has a term in the likelihood."""
+        if self.observes == "action":
+            return (trials.action != MISSED) & ~trials.forced
+        return ~np.isnan(trials.measured(self.observes))
 
     def unfittable(self, trials: Trials) -> dict[str, str]:
         """The subjects whose responses a fit must set aside, each with the reason."""
         return {}
 
-    def exposure(self, trials: Trials) -> np.ndarray | float:
-        """What each response must be divided by before rows are compared: a count's duration."""
-        return 1.0
-
     def distribution(self, values: Values, signals: Signals, situation: Situation) -> Any:
-        """One of `conation.core.distributions`."""
+        """The response's distribution, such as a `Choice` or a `Normal`.
+
+        A choice is given the signals from before the outcome, and a measurement those after it too.
+        """
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Model:
-    """A learner and a response rule, under a name.
+    """A learner and its response rules, under a name.
 
     Attributes:
+        name: What results call it.
+        learner: How memory forms, and the signals that follow from it.
+        response: One rule, or a tuple of them, each for a column of its own. They share the
+            learner, and are independent given its signals.
         about: One sentence, for listings and for the report's methods.
         sources: Full references to cite.
     """
 
     name: str = field(compare=False)
     learner: Learner
-    response: Response
+    response: Response | tuple[Response, ...]
     about: str = field(default="", compare=False)
     sources: tuple[str, ...] = field(default=(), compare=False)
 
     @property
-    def chooses(self) -> bool:
-        return self.response.observes == "action"
+    def responses(self) -> tuple[Response, ...]:
+        return tuple(self.response) if isinstance(self.response, tuple | list) else (self.response,)
 
-    def configure(self, trials: Trials, named: Collection[str] = ()) -> "Model":
-        response = self.response.configure(trials, named)
-        return replace(self, response=response, learner=self.learner.configure(trials, named))
+    @property
+    def choice(self) -> Response | None:
+        """The rule for the `action` column, if the model makes choices."""
+        return next((rule for rule in self.responses if rule.observes == "action"), None)
+
+    @property
+    def measurements(self) -> tuple[Response, ...]:
+        """The rules for the other columns."""
+        return tuple(rule for rule in self.responses if rule.observes != "action")
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return (self.learner, *self.responses)
+
+    def with_parts(self, change: Callable[[Any], Any]) -> Self:
+        """The model with each response rule changed, and then its learner."""
+        responses = tuple(map(change, self.responses))
+        response = responses if len(responses) > 1 else responses[0]
+        return replace(self, response=response, learner=change(self.learner))
+
+    def configure(self, trials: Trials, named: Collection[str] = ()) -> Self:
+        return self.with_parts(lambda part: part.configure(trials, named))
 
     def parameters(self, trials: Trials) -> list[Parameter]:
-        return [*self.learner.parameters(trials), *self.response.parameters(trials)]
+        return [parameter for part in self.parts for parameter in part.parameters(trials)]
 
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
-        return self.learner.annotate(trials) | self.response.annotate(trials)
+        return {name: note for part in self.parts for name, note in part.annotate(trials).items()}
 
     def prepare(self, values: Values) -> Values:
-        return self.response.prepare(self.learner.prepare(values))
+        for part in self.parts:
+            values = part.prepare(values)
+        return values
 
     def scored(self, trials: Trials) -> np.ndarray:
-        """The rows that have a likelihood term."""
-        if self.chooses:
-            return (trials.action >= 0) & ~trials.forced
-        return ~np.isnan(trials.response)
+        """The rows that have a term in the likelihood."""
+        return np.any([rule.scored(trials) for rule in self.responses], axis=0)

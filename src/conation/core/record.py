@@ -33,10 +33,23 @@ class Step(NamedTuple):
 
 
 class Record(NamedTuple):
+    """A table as one model reads it.
+
+    Attributes:
+        measured: (steps, lanes) for each measured column, with 0 where it is missing.
+        scored: (steps, lanes) for each response's column, true where it has a likelihood term.
+        tables: What a learner that plans by "table" looks its plans up in.
+    """
+
     steps: Step
-    response: Array
-    scored: Array
+    measured: dict[str, Array]
+    scored: dict[str, Array]
     tables: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Steps and lanes."""
+        return next(iter(self.scored.values())).shape
 
 
 def one_hot(codes: np.ndarray, size: int) -> np.ndarray:
@@ -44,8 +57,8 @@ def one_hot(codes: np.ndarray, size: int) -> np.ndarray:
     return codes[..., None, :] == np.arange(size)[:, None]
 
 
-def pack_steps(model: Model, trials: Trials, lanes: Lanes) -> Step:
-    """Everything but the planning, which a simulation must leave until it knows the choices."""
+def _pack_steps(model: Model, trials: Trials, lanes: Lanes) -> Step:
+    """Everything but the planning."""
     layout = trials.layout
     stimuli = layout.stimuli[:, :0] if model.learner.scope == "cue" else layout.stimuli
     _check_size(trials, lanes.row.size * (2 * stimuli.shape[1] + 3 * len(layout.actions)))
@@ -78,7 +91,7 @@ def pack_steps(model: Model, trials: Trials, lanes: Lanes) -> Step:
 
 
 def pack_record(model: Model, trials: Trials, lanes: Lanes) -> Record:
-    steps, tables, learner = pack_steps(model, trials, lanes), None, model.learner
+    steps, tables, learner = _pack_steps(model, trials, lanes), None, model.learner
     situation, event = steps.situation, steps.event
     if learner.plans == "table":
         tables, entry = tabulated(learner.plan, _histories(trials)[0], trials.menu)
@@ -90,8 +103,14 @@ def pack_record(model: Model, trials: Trials, lanes: Lanes) -> Record:
         )
         situation, event = situation._replace(tables=planned), event._replace(tables=reviewed)
     steps = steps._replace(situation=situation, event=event)
-    response = np.nan_to_num(lanes.pack(trials.response), copy=False)
-    return Record(steps, response, lanes.pack(model.scored(trials)) & lanes.filled, tables)
+    measured = {
+        rule.observes: np.nan_to_num(lanes.pack(trials.measured(rule.observes)), copy=False)
+        for rule in model.measurements
+    }
+    scored = {
+        rule.observes: lanes.pack(rule.scored(trials)) & lanes.filled for rule in model.responses
+    }
+    return Record(steps, measured, scored, tables)
 
 
 def _previous_actions(action: np.ndarray, enters: np.ndarray | None) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,12 +52,13 @@ class Schedule:
         table: A trial table in time order, with labels as categoricals. A Pavlovian schedule is
             whole except for `response`. One with choices lacks `outcome` and `reward`, has
             `available` and `worths`, and has an `action` only where `forced` is true.
-        world: None for a Pavlovian schedule.
+        world: None for a Pavlovian schedule, and for a task written in Python.
         reference_state: None if the table has no states.
         groups: The group of each subject, in order of first appearance.
         truths: For each group, the parameters that the design sets, by name. A model takes those
             that it has.
         options: The model options that the design sets. A model takes those that it has.
+        task: A `Task` written in Python. The table then only has its size and its labels.
     """
 
     table: pd.DataFrame
@@ -65,3 +67,8 @@ class Schedule:
     groups: tuple[str, ...]
     truths: Mapping[str, Mapping[str, Truth]]
     options: Mapping[str, object] = field(default_factory=dict)
+    task: Any = None
+
+    @property
+    def has_choices(self) -> bool:
+        return self.world is not None or self.task is not None

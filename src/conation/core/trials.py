@@ -1,7 +1,9 @@
 """The validated trial table, coded as numbers and put in time order."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -72,6 +74,7 @@ class Trials:
         covariate: Gives any column of `frame` by name, in time order: floats (NaN where missing)
             if it is numeric, and otherwise labels ("" where missing).
         notes: What was left out, guessed or taken as missing in reading the table.
+        replaced: Measured columns whose values stand in for those of `frame`.
         origin: The inputs and settings that it was read from, for the record of a run.
     """
 
@@ -101,12 +104,16 @@ class Trials:
     covariate: Callable[[str], np.ndarray | pd.Categorical]
     notes: tuple[str, ...]
     origin: Mapping[str, Any]
+    replaced: Mapping[str, np.ndarray]
 
     def __len__(self) -> int:
         return len(self.order)
 
     def __repr__(self) -> str:
         return "\n".join(self.describe())
+
+    def _repr_html_(self) -> str:
+        return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in self.describe()) + "</ul>"
 
     def describe(self) -> list[str]:
         """Plain lines that say what was read."""
@@ -142,12 +149,59 @@ class Trials:
         return [*lines, f"Columns used: {', '.join(used)}.", *self.notes]
 
     def require(self, role: str, why: str) -> None:
-        """Refuse a table that lacks a role."""
-        if role not in self.columns:
+        """Refuse a table that lacks a role, or a column of measurements."""
+        if not self.has(role):
+            is_role = role in ("action", "response", "cue")
+            remedy = f"Name one with --column {role}=HEADER." if is_role else "Add or derive it."
             raise InputError(
                 f"{self.source} has no {role!r} column, and {why}. Its columns are: "
-                f"{listing(self.frame.columns)}. Name one with --column {role}=HEADER."
+                f"{listing(self.frame.columns)}. {remedy}"
             )
+
+    def has(self, column: str) -> bool:
+        """Whether there is a column for a role, or one with this header."""
+        headers = (str(header).casefold() for header in self.frame.columns)
+        return column in self.columns or column.casefold() in headers
+
+    def measured(self, column: str) -> np.ndarray:
+        """A measured response on each row: NaN where it is missing, or if there is no column."""
+        if column in self.replaced:
+            return self.replaced[column]
+        if column == "response":
+            return self.response
+        if not self.has(column):
+            return np.broadcast_to(np.nan, len(self))
+        values = self.covariate(column)
+        if not isinstance(values, np.ndarray):
+            raise InputError(
+                f"{self.source}: {column} holds labels ({listing(values.categories)}), but a "
+                "measured response must be numbers."
+            )
+        return values
+
+    def with_measured(self, columns: Mapping[str, np.ndarray]) -> "Trials":
+        """The table with new values for some measured responses."""
+        others = {name: values for name, values in columns.items() if name != "response"}
+        response = columns.get("response", self.response)
+        return replace(self, response=response, replaced={**self.replaced, **others})
+
+    def take(self, rows: np.ndarray, subject: np.ndarray, subjects: tuple[str, ...]) -> "Trials":
+        """Some rows, perhaps repeated, as those of new subjects. What codes stand for is kept."""
+        arrays: dict[str, Any] = {
+            field.name: np.broadcast_to(values[0], len(rows))
+            if values.strides == (0,)
+            else values[rows]
+            for field in fields(self)
+            if isinstance(values := getattr(self, field.name), np.ndarray)
+        }
+        arrays["subject"] = subject
+        return replace(
+            self,
+            **arrays,
+            subjects=subjects,
+            covariate=partial(_in_rows, self.covariate, rows),
+            replaced={name: values[rows] for name, values in self.replaced.items()},
+        )
 
     @property
     def stimuli(self) -> tuple[int, ...]:
@@ -168,3 +222,9 @@ class Trials:
         restored = np.empty_like(values)
         restored[self.order] = values
         return restored
+
+
+def _in_rows(
+    covariate: Callable[[str], np.ndarray | pd.Categorical], rows: np.ndarray, name: str
+) -> np.ndarray | pd.Categorical:
+    return covariate(name)[rows]

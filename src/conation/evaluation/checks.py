@@ -4,14 +4,14 @@
 lives with its own choices, which exposes a model that merely follows the subject's lead.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from conation.core.model import Model
+from conation.core.model import Model, Response
 from conation.core.trials import Trials
 from conation.evaluation.patterns import Pattern, choice_patterns, response_patterns
 
@@ -27,11 +27,33 @@ model is given more room, because the task that it runs in is a guess."""
 def check(
     model: Model, trials: Trials, signals: dict[str, np.ndarray], free: Trials
 ) -> pd.DataFrame:
-    """One row for each kind of prediction, pattern and level: the mean over subjects, observed and
-    predicted, and the range of observed values that the prediction would have accounted for."""
-    subjects, scored = len(trials.subjects), model.scored(trials)
-    exposure = model.response.exposure
-    measure = _choices if model.chooses else partial(_responses, exposure)
+    """One row for each response, kind of prediction, pattern and level.
+
+    It has the mean over subjects, observed and predicted, and the range of observed values that the
+    prediction would have accounted for. `free` holds the free-running model's behaviour.
+    """
+    parts = [_compared(rule, trials, signals, free) for rule in model.responses]
+    table = pd.concat(parts, ignore_index=True)
+    freedom = table["subjects"] - 1
+    gap = (table["observed"] - table["predicted"]).abs()
+    margin = stdtrit(freedom, 0.975) * table["se"]
+    surely = gap > stdtrit(freedom, 1 - _FALSE_ALARMS / 2 / len(table)) * table["se"]
+    table = table.assign(
+        lower=table["predicted"] - margin,
+        upper=table["predicted"] + margin,
+        missed=surely & (gap > table["least"]),
+    ).drop(columns="least")
+    table["response"] = table.pop("response")
+    return table.sort_values("kind", ascending=False, kind="stable", ignore_index=True)
+
+
+def _compared(
+    rule: Response, trials: Trials, signals: dict[str, np.ndarray], free: Trials
+) -> pd.DataFrame:
+    """The rows for one response. `least` is the smallest gap that would matter."""
+    subjects = len(trials.subjects)
+    scored = rule.scored(trials)
+    measure = _choices if rule.observes == "action" else partial(_measurements, rule)
     rows = []
     for (pattern, seen, expected), (own, simulated, _) in zip(
         measure(trials, trials, signals), measure(free, trials, signals), strict=True
@@ -39,7 +61,7 @@ def check(
         observed = _by_subject(pattern, seen, trials.subject, scored, subjects)
         predicted = {
             "free-running": _by_subject(
-                own, simulated, free.subject % subjects, model.scored(free), subjects
+                own, simulated, free.subject % subjects, rule.scored(free), subjects
             )
         }
         if expected is not None:
@@ -68,20 +90,15 @@ def check(
     table = pd.DataFrame(
         rows, columns=["kind", "pattern", "level", "subjects", "observed", "predicted", "se"]
     )
-    freedom, gap = table["subjects"] - 1, (table["observed"] - table["predicted"]).abs()
-    margin = stdtrit(freedom, 0.975) * table["se"]
-    surely = gap > stdtrit(freedom, 1 - _FALSE_ALARMS / 2 / len(table)) * table["se"]
-    least = (
-        table["kind"].map(_LEAST_SHARE)
-        if model.chooses
-        else _LEAST_SD * np.nanstd(trials.response / exposure(trials))
-    )
-    table = table.assign(
-        lower=table["predicted"] - margin,
-        upper=table["predicted"] + margin,
-        missed=surely & (gap > least),
-    )
-    return table.sort_values("kind", ascending=False, kind="stable", ignore_index=True)
+    if rule.observes == "action":
+        return table.assign(least=table["kind"].map(_LEAST_SHARE), response=rule.observes)
+    spread = np.nanstd(trials.measured(rule.observes) / _exposure(rule, trials))
+    return table.assign(least=_LEAST_SD * spread, response=rule.observes)
+
+
+def _exposure(rule: Response, trials: Trials) -> np.ndarray | float:
+    """What each response is divided by before rows are compared: a count's duration."""
+    return trials.duration if rule.family.per_duration else 1.0
 
 
 def _choices(
@@ -99,17 +116,16 @@ def _choices(
         yield pattern, table.action == pattern.target, expected
 
 
-def _responses(
-    exposure: Callable[[Trials], np.ndarray | float],
-    table: Trials,
-    real: Trials,
-    signals: dict[str, np.ndarray],
+def _measurements(
+    rule: Response, table: Trials, real: Trials, signals: dict[str, np.ndarray]
 ) -> Iterator[tuple[Pattern, np.ndarray, np.ndarray | None]]:
-    expected = np.resize(signals["expected_response"], len(table)) / exposure(table)
-    seen = table.response / exposure(table)
-    for pattern in response_patterns(table):
+    column = rule.observes
+    expected = np.resize(signals[f"expected_{column}"], len(table)) / _exposure(rule, table)
+    seen = table.measured(column) / _exposure(rule, table)
+    for pattern in response_patterns(table, column):
         yield pattern, seen, expected
-    scatter = Pattern("scatter around the prediction", ("all trials",), np.zeros(len(table), int))
+    name = "scatter" if column == "response" else f"scatter of {column}"
+    scatter = Pattern(f"{name} around the prediction", ("all trials",), np.zeros(len(table), int))
     yield scatter, abs(seen - expected), None
 
 

@@ -59,16 +59,17 @@ def choice_patterns(trials: Trials, usual: np.ndarray) -> Iterator[Pattern]:
             yield Pattern(f"choosing {action}", names, trials.stimulus, np.full(len(trials), index))
 
 
-def response_patterns(trials: Trials) -> Iterator[Pattern]:
+def response_patterns(trials: Trials, column: str) -> Iterator[Pattern]:
+    """The mean of a measured column by cue and state, and over time in each state."""
     names, states = _stimulus_names(trials), trials.layout.states
     if len(names) * len(states) <= 2 * _MOST_LEVELS:
         levels = tuple(f"{name}, {state}" if state else name for name in names for state in states)
         yield Pattern(
-            "response by cue", levels, trials.stimulus.astype(int) * len(states) + trials.state
+            f"{column} by cue", levels, trials.stimulus.astype(int) * len(states) + trials.state
         )
     stage = _stage(trials.subject.astype(np.int64) * len(states) + trials.state)
     for index, state in enumerate(states[: _MOST_LEVELS // len(_STAGES)]):
-        name = f"response over time, {state}" if state else "response over time"
+        name = f"{column} over time, {state}" if state else f"{column} over time"
         yield Pattern(name, _STAGES, np.where(trials.state == index, stage, -1))
 
 

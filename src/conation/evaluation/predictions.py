@@ -1,17 +1,15 @@
 """What a fitted model expects on each row, and what it does when left to run by itself."""
 
-from dataclasses import fields, replace
-
 import numpy as np
 
 from conation.core.lanes import lay_out
 from conation.core.loop import replay
-from conation.core.play import play
-from conation.core.respond import respond
 from conation.core.trials import Trials
-from conation.evaluation.guessed_task import guess_world
+from conation.evaluation.guessed_task import guess_consequences
 from conation.inference.draws import Draws
 from conation.inference.likelihood import Likelihood
+from conation.simulation.behaviour import choose, measure, unchosen
+from conation.simulation.coded_tasks import ScheduledTask
 
 SIGNAL_DRAWS = 100
 _SIMULATED_ROWS = 100_000
@@ -30,7 +28,10 @@ def mean_signals(likelihood: Likelihood, draws: Draws) -> dict[str, np.ndarray]:
 
 
 def run_freely(likelihood: Likelihood, draws: Draws, rng: np.random.Generator) -> Trials:
-    """Copies of the table, one after another, each with the behaviour of one posterior draw."""
+    """Copies of the table, one after another, each with the behaviour of one posterior draw.
+
+    Measurements follow the subjects' real choices, so that they can be set against the real ones.
+    """
     trials, structure = likelihood.trials, likelihood.structure
     thetas = draws.spaced(int(np.clip(_SIMULATED_ROWS // len(trials), 1, _MOST_RUNS))).theta
     model, copies = structure.model, _repeated(trials, len(thetas))
@@ -38,23 +39,18 @@ def run_freely(likelihood: Likelihood, draws: Draws, rng: np.random.Generator) -
     setting = structure.setting(
         np.hstack(list(thetas)), likelihood.population.fixed, likelihood.pack_slopes(lanes)
     )
-    if not model.chooses:
-        drawn, _ = respond(model, setting, copies, lanes, rng)
-        return replace(copies, response=np.where(model.scored(copies), drawn, np.nan))
-    unveiled = np.broadcast_to(0, len(copies))
-    played = play(
-        model, setting, copies, lanes, guess_world(copies, rng), rng.random(len(copies)), unveiled
-    )
-    return replace(copies, action=played.action, outcome=played.outcome, reward=played.reward)
+    chosen = copies
+    if model.choice:
+        task = ScheduledTask(model, copies, lanes, guess_consequences(copies, rng))
+        chosen = choose(model, setting, task, rng.random(len(copies)), rng).trials
+    drawn = measure(model, setting, unchosen(copies), lanes, rng).measured
+    measured = {
+        rule.observes: np.where(rule.scored(copies), drawn[rule.observes], np.nan)
+        for rule in model.measurements
+    }
+    return chosen.with_measured(measured)
 
 
 def _repeated(trials: Trials, times: int) -> Trials:
-    columns = {
-        field.name: np.broadcast_to(values[0], times * len(values))
-        if values.strides == (0,)
-        else np.tile(values, times)
-        for field in fields(trials)
-        if isinstance(values := getattr(trials, field.name), np.ndarray)
-    }
-    columns["subject"] = (trials.subject + len(trials.subjects) * np.arange(times)[:, None]).ravel()
-    return replace(trials, subjects=trials.subjects * times, **columns)  # type: ignore[arg-type]
+    subject = (trials.subject + len(trials.subjects) * np.arange(times)[:, None]).ravel()
+    return trials.take(np.tile(np.arange(len(trials)), times), subject, trials.subjects * times)

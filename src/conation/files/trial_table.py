@@ -76,6 +76,7 @@ def read_trials(source: TableSource, **reading: Unpack[Reading]) -> Trials:
         covariate=Covariates(replace(table, frame=frame), order),
         notes=(*table.notes, *_read_as_missing(roles)),
         origin={},
+        replaced={},
         **{role: line.sort(values) for role, values in measures.items()},
     )
 

@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from conation.core.distributions import draw_index
+from conation.core.arithmetic import draw_index
 from conation.inference.importance import Sample
 from conation.inference.laplace import effort
 from conation.inference.likelihood import Likelihood

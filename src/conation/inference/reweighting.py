@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from conation.core.distributions import draw_index
+from conation.core.arithmetic import draw_index
 from conation.inference.importance import Sample
 from conation.inference.marginal import Marginal
 

@@ -66,7 +66,7 @@ def comparison(evidence: pd.DataFrame) -> Figure:
 
 
 @styled()
-def checks(table: pd.DataFrame, chooses: bool) -> Figure:
+def checks(table: pd.DataFrame, response: str) -> Figure:
     """Each pattern as observed, beside the range that each kind of prediction accounts for."""
     patterns = table.groupby("pattern", sort=False)
     sizes = [rows["level"].nunique() + 0.5 for _, rows in patterns]
@@ -82,7 +82,8 @@ def checks(table: pd.DataFrame, chooses: bool) -> Figure:
         elif axes is not grid[0]:
             axes.sharex(grid[0])
             axes.autoscale(axis="x")
-    grid[-1].set_xlabel("Share of choices" if chooses else "Mean response (for counts, the rate)")
+    mean = f"Mean {response} (for counts, the rate)"
+    grid[-1].set_xlabel("Share of choices" if response == "action" else mean)
     handles = {"observed": Line2D([], [], color=INK, marker="|", ms=11, mew=2, ls="")}
     for kind, (colour, marker, _) in _KINDS.items():
         handles[kind] = Line2D([], [], color=colour, marker=marker)

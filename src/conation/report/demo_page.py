@@ -46,7 +46,7 @@ def _study(name: str, own: Tables, run: Run, tables: Tables) -> list[Part]:
         Plot(name, against_truth(known), caption),
         Table(recovery, "Estimates against the truth; coverage is that of the 95% intervals"),
         Table(findings.estimates(own["group"]), "The group"),
-        trajectories(
+        *trajectories(
             own["trials"][own["trials"]["model"] == best].dropna(axis=1, how="all"), best, facts
         ),
         *methods(own, run),

@@ -81,8 +81,8 @@ def _misses(checks: pd.DataFrame, run: Run) -> Iterator[str]:
     worst = worst.drop_duplicates(["model", "pattern"])
     own = worst[worst["model"] == best]
     if len(own):
-        chooses = run["models"][best]["observes"] == "action"
-        told = " ".join(_miss(row, chooses) for row in own.head(_MOST_MISSES).itertuples())
+        own = own.assign(response=own.get("response", run["models"][best]["observes"]))
+        told = " ".join(map(_miss, own.head(_MOST_MISSES).itertuples()))
         rest = list(own["pattern"].iloc[_MOST_MISSES:])
         more = f" It also misses: {'; '.join(rest)}." if rest else ""
         yield f"The model {best} misses {counted(len(own), 'pattern')} in the data. {told}{more}"
@@ -95,7 +95,8 @@ def _misses(checks: pd.DataFrame, run: Run) -> Iterator[str]:
         yield f"Of the lower-ranked models, {joined(others)} in the predictive checks."
 
 
-def _miss(row: Any, chooses: bool) -> str:
+def _miss(row: Any) -> str:
+    chooses = row.response == "action"
     model = "the model" + (", running freely," if chooses and row.kind == "free-running" else "")
     if row.contrast:
         seen, modelled = (

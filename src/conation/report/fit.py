@@ -7,7 +7,7 @@ from conation.report import findings
 from conation.report.methods import methods
 from conation.report.page import Page, Part, Plot, Section, Table
 from conation.report.trajectories import trajectories
-from conation.report.wording import Run, Tables, joined, rhat
+from conation.report.wording import Run, Tables, joined, responses_of, rhat
 
 _COMPARISON = {
     "model": "model",
@@ -35,8 +35,8 @@ def fit_page(tables: Tables, run: Run) -> Page:
     sections: dict[str, list[Part]] = {
         "Estimates": _estimates(tables, own, best),
         "Comparison": _comparison(tables) if len(run["models"]) > 1 else [],
-        "Predictive checks": _checks(tables["checks"], best, facts["observes"] == "action"),
-        "Each subject": [trajectories(own["trials"], best, facts), _subjects(own["subjects"])],
+        "Predictive checks": _checks(tables["checks"], best, list(responses_of(facts))),
+        "Each subject": [*trajectories(own["trials"], best, facts), _subjects(own["subjects"])],
         "Diagnostics": _diagnostics(tables, run),
         "Methods": [*methods(tables, run), _priors(run)],
     }
@@ -84,7 +84,7 @@ def _comparison(tables: Tables) -> list[Part]:
     ]
 
 
-def _checks(checks: pd.DataFrame, best: str, chooses: bool) -> list[Part]:
+def _checks(checks: pd.DataFrame, best: str, responses: list[str]) -> list[Part]:
     own = checks[checks["model"] == best]
     if own.empty:
         return []
@@ -93,11 +93,20 @@ def _checks(checks: pd.DataFrame, best: str, chooses: bool) -> list[Part]:
         "that the prediction would account for. A cross marks a miss: a gap that is both too "
         "sure to be chance, given the number of checks, and large enough to matter."
     )
+    plots = [
+        Plot(
+            "checks" if column == responses[0] else f"checks-{number}",
+            figures.checks(rows, column),
+            caption,
+        )
+        for number, column in enumerate(responses, 1)
+        if len(rows := own[own["response"] == column] if "response" in own else own)
+    ]
     columns = ["model", "pattern", "level", "kind", "observed", "predicted", "missed"]
     return [
         "One step ahead, the model predicts each trial from the subject's real past. "
         "Free-running, it produces the whole session's behaviour by itself.",
-        Plot("checks", figures.checks(own, chooses), caption),
+        *plots,
         Table(checks.sort_values("missed", ascending=False, kind="stable")[columns], "All checks"),
     ]
 

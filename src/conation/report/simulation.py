@@ -1,6 +1,5 @@
 """The page for a simulation: what each model predicts, side by side."""
 
-import tomllib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,10 +20,13 @@ _SIGNALS = ("expected_response", "wanting", "value", "liking", "control_belief")
 
 
 def simulation_page(tables: Tables, run: Run) -> Page:
-    trials = tables["trials"].filter([*_ROLES, *_ORDER, *_SIGNALS])
+    trials = tables["trials"]
+    # Of several measured responses, the first is drawn.
+    if first := [header for header in trials if header.startswith("expected_")][:1]:
+        trials = trials.assign(expected_response=trials.get("expected_response", trials[first[0]]))
+    trials = trials.filter([*_ROLES, *_ORDER, *_SIGNALS])
     models = list(trials["model"].unique())
-    declared = list(tomllib.loads(run["design"]["text"])["phases"])
-    order = {"model": models, "phase": declared}
+    order = {"model": models, "phase": run["design"]["phases"]}
     trials = trials.assign(**{n: trials[n].cat.set_categories(v) for n, v in order.items()})
     chooses = "action" in trials
     trials, phases = _placed(trials, _CHOICE_POINTS if chooses else _RESPONSE_POINTS)

@@ -11,7 +11,7 @@ import pandas as pd
 from conation.files.cells import as_labels
 from conation.plots.style import BLACK, COLOURS
 from conation.report.page import Gallery, Tile, Trace
-from conation.report.wording import Run, number
+from conation.report.wording import Run, number, responses_of
 
 MOST_SUBJECTS = 1000
 _MOST_SERIES = 6
@@ -27,16 +27,25 @@ class _Series(NamedTuple):
     expected: np.ndarray
 
 
-def trajectories(trials: pd.DataFrame, model: str, facts: Run) -> Gallery:
-    """`trials` holds the model's rows, in any order, and `facts` is what run.json says of it."""
+def trajectories(trials: pd.DataFrame, model: str, facts: Run) -> list[Gallery]:
+    """One gallery for each of a model's responses.
+
+    `trials` holds the model's rows, in any order, and `facts` is what run.json says of it.
+    """
+    return [_gallery(trials, model, *each) for each in responses_of(facts).items()]
+
+
+def _gallery(trials: pd.DataFrame, model: str, column: str, rate: bool) -> Gallery:
     subject, ids = pd.factorize(np.asarray(as_labels(trials["subject"])))
-    order = np.lexsort([trials["time_order"], subject])
+    # Folders written by 0.1.0 do not hold the order in time, but do hold the keys.
+    keys = ["time_order"] if "time_order" in trials else ["step", "trial", "environment", "session"]
+    order = np.lexsort([*(_sortable(trials[key]) for key in keys if key in trials), subject])
     rows = trials.iloc[order]
     subject = subject[order]
     names = ids[:MOST_SUBJECTS]
     rows, subject = rows[subject < len(names)], subject[subject < len(names)]
-    chooses = facts["observes"] == "action"
-    measure, series = _choices(rows) if chooses else _responses(rows, facts)
+    chooses = column == "action"
+    measure, series = _choices(rows) if chooses else _responses(rows, column, rate)
     colours = dict(zip((each.label for each in series), COLOURS, strict=False))
     # Signals follow the `model` column. One that comes before it is from the input.
     if (
@@ -65,12 +74,19 @@ def trajectories(trials: pd.DataFrame, model: str, facts: Run) -> Gallery:
     return Gallery(tiles, {label: colour for label, colour in colours.items() if label}, caption)
 
 
-def _responses(rows: pd.DataFrame, facts: Run) -> tuple[str, list[_Series]]:
-    rate = facts["options"].get("response") == "count" and "duration" in rows
+def _sortable(key: pd.Series) -> np.ndarray:
+    """Numbers as they are, and labels in order of first appearance, as 0.1.0 took them."""
+    return key.to_numpy(float) if pd.api.types.is_numeric_dtype(key) else pd.factorize(key)[0]
+
+
+def _responses(rows: pd.DataFrame, column: str, rate: bool) -> tuple[str, list[_Series]]:
+    rate = rate and "duration" in rows
     per = rows["duration"].to_numpy(float) if rate else 1.0
-    observed, expected = (rows[n].to_numpy(float) / per for n in ("response", "expected_response"))
+    observed = rows[column].to_numpy(float) / per
+    expected = rows[f"expected_{column}"].to_numpy(float) / per
     series = _by_cue(rows, observed, expected) or [_Series("", observed, expected)]
-    return "The rate of responding" if rate else "The response", series
+    name = "responding" if rate and column == "response" else column
+    return f"The rate of {name}" if rate else f"The {name}", series
 
 
 def _choices(rows: pd.DataFrame) -> tuple[str, list[_Series]]:

@@ -36,3 +36,10 @@ def joined(items: Iterable[str]) -> str:
     """As in "a, b and c"."""
     *first, last = items
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def responses_of(facts: Run) -> dict[str, bool]:
+    """A fitted model's columns, each with whether it is shown for each unit of `duration`."""
+    # Folders written by 0.1.0 have one response, of which only a count is a rate.
+    one = {facts["observes"]: facts["options"].get("response") == "count"}
+    return dict(facts.get("responses", one))

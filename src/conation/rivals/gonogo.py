@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from conation.core.distributions import GoChoice
 from conation.core.errors import InputError, listing
 from conation.core.lanes import rooms
 from conation.core.model import Event, Learner, Response, Signals, Situation, Values
@@ -23,7 +22,7 @@ from conation.core.parameters import (
 )
 from conation.core.schedule import Truth
 from conation.core.trials import Trials
-from conation.responses.rules import LAPSE, require_choices, steepness
+from conation.responses.softmax import LAPSE, require_choices, steepness
 
 _MEANINGS = {"go": True, "1": True, "nogo": False, "no-go": False, "no_go": False, "0": False}
 
@@ -37,6 +36,19 @@ PAVLOVIAN_WEIGHT = Parameter(
     symbol="π",
     about="how far a cue's own value pulls towards acting",
 )
+
+
+class GoChoice(NamedTuple):
+    """A logistic choice between acting and not, with a lapse. `go` marks the action that acts."""
+
+    logit: Array
+    go: Array
+    lapse: Array
+
+    def probability(self, action: Array) -> Array:
+        against = jnp.where((action & self.go).any(axis=0), -self.logit, self.logit)
+        # The cap keeps the gradient finite; it moves only probabilities below 1e-130.
+        return (1 - self.lapse) / (1 + jnp.exp(jnp.minimum(against, 300.0))) + self.lapse / 2
 
 
 def find_go(trials: Trials) -> tuple[bool, ...]:

@@ -1,13 +1,15 @@
 """Phases in which the subject chooses, and the world answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import lcm
 from typing import NamedTuple
 
 import numpy as np
 
 from conation.core.errors import InputError
+from conation.tasks.groups import Arm
 from conation.tasks.reading import check_known
 from conation.tasks.rooms import Contingencies, Room
 from conation.tasks.rows import Row, arranged
@@ -127,3 +129,21 @@ class Choosing:
         forced = index[..., : self.forced]
         forced += 1 + rng.integers(actions[kind], size=forced.shape)
         return index.reshape(len(index), -1)
+
+
+def check_stays(phases: Mapping[str, Choosing], arms: Sequence[Arm]) -> None:
+    """A phase can go on in the room before it if subjects could not tell the two apart."""
+    for arm in arms:
+        for before, name in pairwise(["", *arm.states]):
+            phase = phases[name]
+            if not phase.section.stay:
+                continue
+            place = f"phases.{name}.stay: in the group {arm.name!r}, the phase before must"
+            last = phases.get(before)
+            if not last or len(last.rooms) > 1 or last.section.horizon:
+                raise InputError(f"{place} be in one environment, with no horizon.")
+            if not last.rooms[0].looks_like(phase.rooms[0]):
+                raise InputError(
+                    f"{place} be in an environment with the same actions, cues, `shown` and "
+                    f"`permute` as {phase.section.environment[0]!r}."
+                )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 from math import prod
 
 from conation.core.errors import InputError, listing
@@ -43,8 +43,6 @@ def build_arms(file: DesignFile) -> tuple[Arm, ...]:
         _check_factors(arm, next(iter(arms.values())))
         if arm.master is not None:
             _check_yoke(file, arm, arms)
-        if isinstance(file, ChoiceFile):
-            _check_stays(file, arm)
     _check_all_used(file, list(arms.values()))
     return tuple(arms.values())
 
@@ -114,16 +112,6 @@ def _check_yoke(file: DesignFile, arm: Arm, arms: Mapping[str, Arm]) -> None:
         raise InputError(f"{place}.to: {master.name!r} is yoked itself. Name a group that is not.")
     shared = [phase for phase in arm.states if phase in master.states]
     check_known("phase of both groups", arm.yoked, shared, f"{place}.phases")
-
-
-def _check_stays(file: ChoiceFile, arm: Arm) -> None:
-    for before, name in pairwise(["", *arm.states]):
-        phase, last = file.phases[name], file.phases.get(before)
-        if phase.stay and not (last and last.environment == phase.environment and not last.horizon):
-            raise InputError(
-                f"phases.{name}.stay: in the group {arm.name!r}, the phase before must be in"
-                f" {phase.environment[0]!r} alone, with no horizon."
-            )
 
 
 def build_versions(file: DesignFile) -> tuple[dict[tuple[str, str], str], ...]:

@@ -14,7 +14,7 @@ from conation.tasks.rooms import Contingencies
 from conation.tasks.schema import ChoiceFile
 
 
-class Sheet:
+class StudyRows:
     """The rows of a study, by group, subject and phase, to be filled a block at a time."""
 
     def __init__(
@@ -72,7 +72,7 @@ class Sheet:
 
 
 def lay_out_conditioning(
-    sheet: Sheet, phases: Mapping[str, Conditioning], rng: np.random.Generator
+    sheet: StudyRows, phases: Mapping[str, Conditioning], rng: np.random.Generator
 ) -> pd.DataFrame:
     """The table of a Pavlovian design. Trials are numbered on through the phases."""
     trial = sheet.counter()
@@ -87,7 +87,7 @@ def lay_out_conditioning(
 
 
 def lay_out_choices(
-    sheet: Sheet, file: ChoiceFile, phases: Mapping[str, Choosing], rng: np.random.Generator
+    sheet: StudyRows, file: ChoiceFile, phases: Mapping[str, Choosing], rng: np.random.Generator
 ) -> tuple[pd.DataFrame, World]:
     """The table and world of a design with choices. Trials are numbered within an environment."""
     rooms = Contingencies()
@@ -100,7 +100,7 @@ def lay_out_choices(
             yoked = name in arm.yoked
             visits = drawn[arm.master, name] if yoked else phase.draw(subjects, rooms, rng)
             if phase.section.stay:
-                visits = visits._replace(first=last_room)
+                visits = visits._replace(first=rooms.changed(last_room, phase.rooms[0]))
             drawn[arm.name, name], last_room = visits, visits.first[:, -1:]
             sheet.fill(arm, name, phase.index(visits, rng))
             each = visits.first[..., None] + visits.cue
@@ -116,7 +116,7 @@ def lay_out_choices(
     return sheet.table(**_numbers(sheet, phases)), world
 
 
-def _numbers(sheet: Sheet, phases: Mapping[str, Choosing]) -> dict[str, np.ndarray]:
+def _numbers(sheet: StudyRows, phases: Mapping[str, Choosing]) -> dict[str, np.ndarray]:
     environment, trial = sheet.counter(), sheet.counter()
     for arm in sheet.arms:
         entered = made = 0
@@ -130,7 +130,7 @@ def _numbers(sheet: Sheet, phases: Mapping[str, Choosing]) -> dict[str, np.ndarr
     return {"environment": environment, "trial": trial}
 
 
-def _masters(sheet: Sheet) -> np.ndarray:
+def _masters(sheet: StudyRows) -> np.ndarray:
     master = np.full(len(sheet.kind), -1, np.int32)
     rows = np.arange(len(master), dtype=np.int32)
     arms = {arm.name: arm for arm in sheet.arms}

@@ -35,6 +35,14 @@ class Room:
     moving_actions: np.ndarray
     moving_outcomes: np.ndarray
 
+    def looks_like(self, other: "Room") -> bool:
+        """Whether the two differ only in their chances."""
+        return (
+            (self.cues, self.actions, self.shown) == (other.cues, other.actions, other.shown)
+            and np.array_equal(self.moving_actions, other.moving_actions)
+            and np.array_equal(self.moving_outcomes, other.moving_outcomes)
+        )
+
 
 def build_room(file: ChoiceFile, name: str) -> Room:
     """Check one entry of `environments` and work out its chances."""
@@ -149,12 +157,21 @@ class Contingencies:
 
     def __init__(self) -> None:
         self._parts: list[np.ndarray] = []
+        self._ranks: list[np.ndarray] = []
 
     def draw(self, room: Room, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         """New rooms, each as the index of its first cue's chances; other cues' follow it."""
         ways = factorial(len(room.moving_actions))
         # Drawing a permutation by its rank lets equal rooms share one entry.
         drawn = rng.integers(ways * factorial(len(room.moving_outcomes)), size=shape)
+        return self._added(room, drawn)
+
+    def changed(self, first: np.ndarray, room: Room) -> np.ndarray:
+        """Rooms that were drawn already, with the same relabelling but another `room`'s chances."""
+        return self._added(room, np.concatenate(self._ranks)[first])
+
+    def _added(self, room: Room, drawn: np.ndarray) -> np.ndarray:
+        ways = factorial(len(room.moving_actions))
         ranks, which = np.unique(drawn, return_inverse=True)
         size = sum(part.size for part in self._parts) + len(ranks) * room.chances.size
         limits.check_size(
@@ -168,6 +185,7 @@ class Contingencies:
         ]
         first = sum(len(part) for part in self._parts)
         self._parts.append(chances.reshape(-1, actions, outcomes))
+        self._ranks.append(np.repeat(ranks, cues))
         return (first + cues * which).astype(np.int32)
 
     def chances(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Which κ acts on which outcome in each bodily state, and which states change liking."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import jax.numpy as jnp
 import numpy as np
@@ -37,6 +37,8 @@ class States:
     Attributes:
         kappa_names: For each state but the reference, the name of each outcome's κ.
         hedonic: The states declared hedonic by an option.
+        worths: Each outcome's mean reward in the reference state, over all subjects, if rewards
+            vary. Compiled code does not depend on them.
         anchored: False if responses were measured, but never in the reference state.
     """
 
@@ -44,6 +46,7 @@ class States:
     kappa_names: tuple[tuple[str, ...], ...] = ()
     hedonic: tuple[str, ...] = ()
     anchored: bool = True
+    worths: tuple[float | None, ...] = field(default=(), compare=False)
 
     @property
     def outcomes(self) -> int:
@@ -84,8 +87,8 @@ class States:
         if self.hedonic:
             hedonic = hedonic | np.isin(self.names, self.hedonic)[trials.state]
         tasted, undo = hedonic & (trials.outcome != NOTHING), np.broadcast_to(0.0, len(trials))
-        if tasted.any() and _worths_vary(trials):
-            rewards = _reference_rewards(trials)
+        if tasted.any() and (self.worths or _worths_vary(trials)):
+            rewards = _reference_rewards(trials, self.worths)
             undo = np.zeros(len(trials))
             undo[rewards.index] = (rewards["mean"] - rewards["reward"]).fillna(0)
             undo *= tasted
@@ -128,8 +131,12 @@ def read_states(
             "each kind of outcome in an `outcome` column, or give a state one κ with "
             "--option drugs=STATE."
         )
-    if hedonic is None and "hedonic" not in trials.columns and _worths_vary(trials):
-        _refuse_undeclared(trials)
+    if _worths_vary(trials):
+        if hedonic is None and "hedonic" not in trials.columns:
+            _refuse_undeclared(trials)
+        rewards = pd.Series(trials.reward).where(trials.state == 0).groupby(trials.outcome).mean()
+        worths = rewards.reindex(range(len(trials.layout.outcomes))).tolist()
+        states = replace(states, worths=tuple(None if np.isnan(w) else w for w in worths))
     measured = ~np.isnan(trials.response) if "response" in trials.columns else np.zeros(0, bool)
     return replace(states, anchored=not measured.any() or bool((trials.state[measured] == 0).any()))
 
@@ -143,10 +150,11 @@ def _worths_vary(trials: Trials) -> bool:
     return bool((last[trials.outcome] != trials.reward).any())
 
 
-def _reference_rewards(trials: Trials) -> pd.DataFrame:
+def _reference_rewards(trials: Trials, worths: tuple[float | None, ...] = ()) -> pd.DataFrame:
     """For the rows with an outcome, the `mean` and `std` of its reward in the reference state.
 
-    They are the subject's own, after that cue in that environment, or else the nearest there are.
+    They are the subject's own, after that cue in that environment, or else the nearest there are:
+    last of all the `worths` of the cohort that the model was made for.
     """
     rows = np.flatnonzero(trials.outcome != NOTHING)
     columns = {
@@ -156,6 +164,9 @@ def _reference_rewards(trials: Trials) -> pd.DataFrame:
     reference = table["reward"].where(table["state"] == 0)
     found = pd.DataFrame(np.nan, rows, ["mean", "std"])
     for keys in ["room", "outcome"], ["subject", "outcome"], ["outcome"]:
+        if worths and keys == ["outcome"]:
+            cohort = pd.Series(np.array(worths, float)[table["outcome"]], rows)
+            found = found.fillna({"mean": cohort})
         grouped = reference.groupby([table[key] for key in keys])
         found = found.fillna({name: grouped.transform(name) for name in found})
     return table.join(found)

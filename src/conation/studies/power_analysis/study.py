@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from conation.api.arguments import generator
-from conation.api.fit import populations
 from conation.api.simulator import Simulator
+from conation.api.specify import populations
 from conation.core.model import Model
 from conation.core.schedule import Truth
 from conation.core.trials import Trials

@@ -1,0 +1,1 @@
+"""Behaviour drawn from a model: choices trial by trial in a task, then any measurements."""
