@@ -183,7 +183,7 @@ def test_the_alphabet_does_not_order_a_subjects_files(tmp_path):
     for name, rows in conditioning(3).groupby("state"):
         rows = rows.drop(columns=["session", "trial"])
         rows.to_csv(tmp_path / ("pre.csv" if name == "hungry" else "post.csv"), index=False)
-    refusal(tmp_path, r"\(post, pre\) do not tell which came first")
+    refusal(tmp_path, r"\(post, pre\) .* do not tell which came first")
     assert_same(read_trials(tmp_path, order={"session": "pre,post"}), CLEAN)
 
 
@@ -200,3 +200,101 @@ def test_one_file_a_subject(tmp_path, names):
     for name in names:
         (tmp_path / f"{name}.csv").write_text("action,reward\na,1\nb,0\n")
     assert read_trials(tmp_path).subjects == tuple(names)
+
+
+def test_rooms_of_a_table_whose_subjects_are_interleaved():
+    table = counterbalanced([1, 2, 3, 4]).assign(trial=np.tile(np.arange(80), 12))
+    by_room = table.sort_values(["environment", "subject"], kind="stable")
+    assert_same(read_trials(by_room), read_trials(bandit()))
+
+
+def two_sessions(first, second):
+    """The later session comes first in the file, and trials restart."""
+    return pd.DataFrame({"subject": 1, "session": [second, first], "trial": 1, "reward": [2, 1]})
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("24h", "2wk"),
+        ("post 30 min", "post 2 h"),
+        ("28. Mai 2024", "3. Juni 2024"),
+        ("3rd March", "1st April"),
+        ("1_10", "2_1"),
+        ("Thu Jan 04 15:00:00 2024", "Fri Jan 05 09:00:00 2024"),
+    ],
+)
+def test_numbers_that_do_not_count_alike(labels):
+    refusal(two_sessions(*labels), "do not tell which came first")
+
+
+@pytest.mark.parametrize(
+    "labels", [("2h", "24h"), ("2nd", "10th"), ("Day 2 baseline", "Day 10"), ("d2_drug", "d10_no")]
+)
+def test_numbers_that_do(labels):
+    assert list(read_trials(two_sessions(*labels)).reward) == [1, 2]
+
+
+def test_labels_on_request_are_in_natural_order():
+    for labels in ("1_2", "1_10"), ("2mg", "10mg"), ("-2", "-1.5"):
+        trials = read_trials(two_sessions(*labels), order={"session": "labels"})
+        assert list(trials.reward) == [1, 2]
+
+
+def test_the_file_does_not_order_sessions_that_it_may_have_sorted():
+    table = conditioning(3).drop(columns="trial")
+    table["session"] = np.where(table["state"] == "hungry", "pre", "post")
+    assert_same(read_trials(table), CLEAN)
+    alphabetical = table.sort_values(["subject", "session"], kind="stable")
+    refusal(alphabetical, "do not tell which came first")
+    table["trial"] = table.groupby(["subject", "session"]).cumcount()
+    one_pasted_late = pd.concat([table[72:96], table[:72], table[96:]])
+    refusal(one_pasted_late, "do not tell which came first")
+    assert_same(read_trials(one_pasted_late, order={"session": "pre,post"}), CLEAN)
+
+
+def test_a_folder_does_not_show_rooms_to_be_counterbalanced(tmp_path):
+    for name, row in zip("abcd", ["1,1,sea", "1,1,sand", "2,1,sand", "2,1,sea"], strict=True):
+        text = f"subject,session,environment,trial,reward\n{row},1,0\n{row},2,0\n"
+        (tmp_path / f"{name}.csv").write_text(text)
+    refusal(tmp_path, r"\(sea, sand\) do not tell which came first")
+
+
+def test_files_that_share_ids_may_hold_other_people(tmp_path):
+    for name in "cohort1", "cohort2":
+        bandit(3).to_csv(tmp_path / f"{name}.csv", index=False)
+    message = refusal(tmp_path, "names of files that share a subject")
+    assert advised(message, "column") == ["subject=session,HEADER"]
+    assert len(read_trials(tmp_path, column={"subject": "session,subject"}).subjects) == 6
+    assert len(read_trials(tmp_path, order={"session": "cohort1,cohort2"}).subjects) == 3
+
+
+def test_one_order_serves_every_subjects_files(tmp_path):
+    folder(tmp_path, "{subject}_{word}", ["subject"])
+    assert_same(read_trials(tmp_path, order={"session": list("lkjihgfedcba")}), CLEAN)
+
+
+@pytest.mark.parametrize(
+    "name", ["task_{date}_{subject}", "{date}_10h{n:02}m_{subject}", "{subject}_day{n}_{word}"]
+)
+def test_the_part_of_a_name_that_is_the_subject(tmp_path, name):
+    trials = read_trials(folder(tmp_path, name))
+    assert trials.subjects == CLEAN.subjects
+    assert_same(trials, CLEAN)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["anna_pre", "anna_post", "ben_pre", "ben_post"],
+        ["pre_s1", "post_s1"],
+        ["s1a", "s1b", "s2a"],
+        ["s1_pre_2024-01-02", "s1_post_2024-01-09"],
+        ["task_2024-01-02", "task_2024-01-03"],
+        ["s1_day1_run1", "s1_day1_run2"],
+    ],
+)
+def test_names_that_leave_the_subjects_in_doubt(tmp_path, names):
+    for name in names:
+        (tmp_path / f"{name}.csv").write_text("action,reward\na,1\nb,0\n")
+    refusal(tmp_path, "several subjects, or the sessions")

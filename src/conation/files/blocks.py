@@ -14,8 +14,11 @@ import pandas as pd
 
 from conation.core.errors import InputError, flag, listing
 from conation.files import cells
-from conation.files.label_order import DATE_ORDERS, rankings
+from conation.files.label_order import DATE_ORDERS, label_orders, natural_ranks
 from conation.files.tables import Table
+
+_TWO_READINGS = "are dates that can be read in more than one order"
+_ONLY_NAMES = "are the names of files that share a subject, and do not tell which came first"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,12 @@ class Blocks:
             before = self._starts[np.searchsorted(self._starts, after) - 1]
             restarts = self.trial[after] == self.trial[before]
             agrees &= restarts | (self.trial[after] > self.trial[after - 1])
-        return bool(agrees.all())
+        if not agrees.all():
+            return False
+        # Only neighbours were compared, which tells nothing if a subject's rows lie apart.
+        groups = [key[self._starts] for key in self.within]
+        firsts = cells.any_starts(groups)
+        return bool(cells.combined([key[firsts] for key in groups])[-1] == firsts.sum() - 1)
 
     @cached_property
     def _stretches(self) -> pd.DataFrame:
@@ -107,11 +115,13 @@ class Blocks:
         word = given[0].casefold() if len(given) == 1 else ""
         if word == "file":
             return self._by_file(blocks)
-        if word == "labels" or word in DATE_ORDERS:
-            ways = rankings(names, dates=word != "labels")
+        if word == "labels":
+            return natural_ranks(names)[codes]
+        if word in DATE_ORDERS:
+            ways = label_orders(names)
             if word not in ways:
                 self._ask(blocks, f"are not all dates in the order {word}")
-            return ways[word].series[codes] * len(names) + ways[word].rank[codes]
+            return ways[word].rank[codes]
         listed = pd.Index([cells.plain(name).casefold() for name in given])
         if listed.has_duplicates:
             raise InputError(f"--order {self.header} names a label twice. Give each once.")
@@ -137,8 +147,9 @@ class Blocks:
         rank = by_trial * (not self.returnable)
         rest = blocks[~runs_on]
         if by_label is None and len(rest):
-            if not (self._tidy() and _counterbalanced(rest)):
+            if not (self.returnable and self._tidy() and _counterbalanced(rest)):
                 self._ask(rest, cause)
+            self._refuse_scattered(rest, cause)
             rank[~runs_on] = self._by_file(rest)
         elif by_label is not None:
             rank[~runs_on] = by_label[~runs_on]
@@ -149,17 +160,29 @@ class Blocks:
     def _without_trials(
         self, blocks: pd.DataFrame, by_label: np.ndarray | None, cause: str
     ) -> np.ndarray:
-        """The order of a file's rows stands in for trial numbers; that of a folder's does not."""
+        """The order of a file's rows stands in for trial numbers, unless sorting would give it."""
         if by_label is not None:
             if self.returnable:
                 self._refuse_unsorted(blocks, by_label)
             return by_label
+        self._refuse_scattered(blocks, cause)
+        alphabetical = (self._as_text(blocks) == _places(blocks, blocks["first"])).all()
+        if not self.returnable and (alphabetical or cause == _TWO_READINGS):
+            self._ask(blocks, cause)
+        return self._by_file(blocks)
+
+    def _refuse_scattered(self, blocks: pd.DataFrame, cause: str) -> None:
+        """The order of a folder's files is that of their names, and tells nothing of time."""
         if self.table.files is not None:
             files = pd.Series(self.table.files[blocks["first"]], blocks.index)
             apart = files.groupby(blocks["group"]).transform("nunique") > 1
             if apart.any():
                 self._ask(blocks[apart], cause)
-        return self._by_file(blocks)
+
+    def _as_text(self, blocks: pd.DataFrame) -> np.ndarray:
+        """Each block's place if the file is sorted by the alphabet."""
+        codes, names = self._labels(blocks)
+        return _places(blocks, pd.Series(np.strings.lower(names)[codes], blocks.index))
 
     def _by_file(self, blocks: pd.DataFrame) -> np.ndarray:
         orders_itself = self.returnable and self.trial is None
@@ -167,16 +190,19 @@ class Blocks:
 
     def _by_label(self, blocks: pd.DataFrame) -> tuple[np.ndarray | None, str]:
         """Each block's place by its label, or else None and the reason."""
+        if self.header == self.table.file_names:
+            return None, _ONLY_NAMES
         codes, names = self._labels(blocks)
+        dates = self.names is not None or not self.returnable
         places = []
-        for series, rank in rankings(names, self.names is not None or not self.returnable).values():
+        for series, rank in label_orders(names, dates).values():
             keys = blocks.assign(series=series[codes], rank=rank[codes])
             mixed = keys["series"] != keys.groupby("group")["series"].transform("first")
             if mixed.any() or keys.duplicated(["group", "rank"]).any():
                 return None, "do not tell which came first"
             places.append(_places(blocks, keys["rank"]))
         if any((other != places[0]).any() for other in places[1:]):
-            return None, "are dates that can be read in more than one order"
+            return None, _TWO_READINGS
         return places[0], ""
 
     def _runs_on(self, blocks: pd.DataFrame) -> np.ndarray:
@@ -204,13 +230,11 @@ class Blocks:
 
         The order 1, 10, 2 shows only that the file was sorted as text.
         """
-        codes, names = self._labels(blocks)
-        as_text = _places(blocks, pd.Series(np.array(names)[codes], blocks.index))
         by_file = _places(blocks, blocks["first"])
         unsorted = by_file != by_label
         if self.trial is None:
             unsorted |= blocks.index.isin(self._stretches["block"][self._returns()])
-        if unsorted.any() and ((by_file != as_text).any() or self._returns().any()):
+        if unsorted.any() and ((by_file != self._as_text(blocks)).any() or self._returns().any()):
             self._ask(blocks[unsorted], "are in another order in the file", True)
 
     def _returns(self) -> pd.Series:
@@ -219,7 +243,7 @@ class Blocks:
     def _ask(self, blocks: pd.DataFrame, cause: str, sortable: bool = False) -> NoReturn:
         own = self._blocks[self._blocks["group"] == blocks["group"].iloc[0]]
         names = self._labels(own)[1]
-        ways = [word for word in rankings(names) if word in DATE_ORDERS]
+        ways = [word for word in label_orders(names) if word in DATE_ORDERS]
         if len(ways) > 1:
             options = " or ".join(flag("order", f"{self.header}={word}") for word in ways)
             remedy = f"Say where the day, month and year stand, with {options}."
@@ -228,7 +252,12 @@ class Blocks:
         else:
             setting = flag("order", f"{self.header}=FIRST,SECOND")
             remedy = f"List them, earliest first, with {setting}."
-        if sortable or self.table.files is None:
+        if cause == _ONLY_NAMES:
+            remedy += (
+                " If they hold different people under the same ids, give "
+                f"{flag('column', f'subject={self.header},HEADER')}, with the header of the ids."
+            )
+        elif sortable or self.table.files is None:
             setting = flag("order", f"{self.header}=file")
             remedy += f" If the rows are in the order that they happened, say {setting}."
         raise InputError(

@@ -11,44 +11,65 @@ import numpy as np
 
 DATE_ORDERS = ("ymd", "dmy", "mdy")
 
+SESSION_WORDS = "day|session|sess|ses|visit|week|wave|run|block|part|phase"
+"""The words that a session's number may follow, as a regular expression."""
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
-    rf"(?<!\d)(\d{{1,4}}|{_MONTH})[-/. _]+(\d{{1,2}}|{_MONTH})[-/., _]+(\d{{1,4}})(?!\d)"
+_DATE = re.compile(  # A number beside a colon belongs to the time of day.
+    rf"(?<!\d)(?<!\d:)(\d{{1,4}}|{_MONTH})[-/. _]+(\d{{1,2}}|{_MONTH})[-/., _]+(\d{{1,4}})(?!:?\d)"
 )
 _DIGITS = re.compile(r"(?<![\d.])(\d{5,8})(?![\d.])")
+_NUMBER = re.compile(r"[+-]?\d*\.?\d+(e[+-]?\d+)?")
 _NOT_A_TIME = re.compile(r"\d\s*([mµμun]?g|[mµμu]l|%|hz)(?![a-z])|\d[-/._ ]\d|^\d+[-/. ]?" + _MONTH)
 """A dose; or part of a date, whose first number need not be the one that counts most."""
 
+_COUNTED = re.compile(rf"\D*(?=\d+_)|(\D*(?<![a-z]))?({SESSION_WORDS})[-_ ]*(?=\d)")
+"""The start of a label whose number counts sessions, so that any words after it only describe."""
 
-class Ranking(NamedTuple):
+
+class LabelOrder(NamedTuple):
     """One way to order labels. Two can be compared only if they have the same `series`."""
 
     series: np.ndarray
     rank: np.ndarray
 
 
-def rankings(names: Sequence[str], dates: bool = True) -> dict[str, Ranking]:
-    """Each way to read the labels as dates, or if there is none, their natural order."""
+def label_orders(names: Sequence[str], dates: bool = True) -> dict[str, LabelOrder]:
+    """Each way to read the labels as dates, or if there is none, the order of their numbers."""
     texts = [name.casefold() for name in names]
     same = np.zeros(len(names), dtype=int)
     ways = {order: keys for order in DATE_ORDERS if dates and (keys := _dates(texts, order))}
     if ways:
-        return {order: Ranking(same, _ranks(keys)) for order, keys in ways.items()}
-    with suppress(ValueError):
-        return {"labels": Ranking(same, _ranks([float(text) for text in texts]))}
-    return {"labels": _natural(texts)}
+        return {order: LabelOrder(same, _ranks(keys)) for order, keys in ways.items()}
+    if all(map(_NUMBER.fullmatch, texts)):
+        return {"labels": LabelOrder(same, natural_ranks(texts))}
+    series = _ranks([_series(text) for text in texts])
+    return {"labels": LabelOrder(series, _ranks([_numbers(text) for text in texts]))}
 
 
-def _natural(texts: Sequence[str]) -> Ranking:
-    """Labels form a series if the same text comes before their first number, as in day2, day10."""
+def natural_ranks(names: Sequence[str]) -> np.ndarray:
+    """Each label's place when words are compared as text and numbers by their size."""
     from natsort import natsort_key
 
-    keys = [natsort_key(text) for text in texts]
-    series = [
-        str(key[0]).strip(" _") if len(key) > 1 and not _NOT_A_TIME.search(text) else f"\0{text}"
-        for key, text in zip(keys, texts, strict=True)
-    ]
-    return Ranking(_ranks(series), _ranks([key[1::2] for key in keys]))
+    texts = [name.casefold() for name in names]
+    key = float if all(map(_NUMBER.fullmatch, texts)) else natsort_key
+    return _ranks([key(text) for text in texts])
+
+
+def _series(text: str) -> str:
+    """What labels must share for their numbers to order them.
+
+    That is all their words, since one may be a unit or a month: `24h` is before `2wk`.
+    """
+    if _NOT_A_TIME.search(text):
+        return f"\0{text}"
+    if counted := _COUNTED.match(text):
+        return re.sub(r"[ _]", "", counted[0]) + "#"
+    return re.sub(r"[ _]", "", re.sub(r"\d+((st|nd|rd|th)(?![a-z]))?", "#", text))
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(digits[:18]) for digits in re.findall(r"\d+", text)]
 
 
 def _dates(texts: Sequence[str], order: str) -> list[tuple[Any, ...]] | None:
@@ -83,7 +104,7 @@ def _date(fields: Sequence[str], order: str) -> datetime | None:
 
 
 def _time(text: str) -> list[int]:
-    numbers = [int(digits[:18]) for digits in re.findall(r"\d+", text)]
+    numbers = _numbers(text)
     if numbers and (half := re.search(r"(?<![a-z])([ap])\.?m\b", text)):
         numbers[0] = numbers[0] % 12 + 12 * (half[1] == "p")
     return numbers

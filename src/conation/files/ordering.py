@@ -18,7 +18,8 @@ from conation.files.strays import refuse_stray_subjects, refuse_twins
 from conation.files.tables import Table
 
 _TRIAL_NUMBERS = re.compile(
-    r"(n|num|number)?trials?(n|no|nr|nb|num|number|index|idx|id|count|counter|order)?"
+    r"(i|n|num|number|block|session|total|overall|global|current)?trials?"
+    r"(n|no|nr|nb|num|number|index|idx|id|count|counter|order)?((in|within)[a-z]+)?"
     r"|.*(thisn|thistrialn)"
 )
 

@@ -168,18 +168,19 @@ def _with_keys(
     headers = [part.table.find(*subject) for part in parts]
     if not session or not all(headers):
         return parts
-    by_name = [{session[0]: name} for name in file_names.sessions(_names(parts))]
-    if any(part.table.find(*session) for part in parts):
-        return _named(parts, by_name, False)
     ids = [
-        name
+        [name for name in part.table.labels(str(header)).categories if name]
         for part, header in zip(parts, headers, strict=True)
-        for name in part.table.labels(str(header)).categories
-        if name
     ]
-    if len(set(ids)) == len(ids):
+    shared = len(set().union(*ids)) < sum(map(len, ids))
+    if not shared and not any(part.table.find(*session) for part in parts):
         return parts
-    return _named(parts, by_name, False)
+    labels, evident = file_names.sessions(_names(parts), ids)
+    doubtful = not evident and not any(part.table.find(*session) for part in parts)
+    return [
+        part._replace(table=replace(part.table, file_names=session[0] * doubtful))
+        for part in _named(parts, [{session[0]: label} for label in labels], False)
+    ]
 
 
 def _stacked(parts: Sequence[_Part], expect: Collection[str], source: str) -> Table:
@@ -194,6 +195,7 @@ def _stacked(parts: Sequence[_Part], expect: Collection[str], source: str) -> Ta
         files=np.repeat(np.arange(len(tables), dtype=np.int32), [len(table) for table in tables]),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         codes=tables[0].codes,
+        file_names=tables[0].file_names,
     )
 
 

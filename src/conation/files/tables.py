@@ -53,6 +53,7 @@ class Table:
         files: For rows from several files or sheets, which each came from, counting from 0.
         notes: What the user should be told of how it was read.
         codes: For a column that shows value labels, the header of the numbers behind them.
+        file_names: The header of a column that holds mere names of files, which order nothing.
     """
 
     frame: pd.DataFrame
@@ -62,6 +63,7 @@ class Table:
     files: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     codes: Mapping[str, str] = field(default_factory=dict)
+    file_names: str = ""
     marks: Marks = field(default_factory=Marks)
     join: Join | None = None
     _labels: dict[str, pd.Categorical] = field(default_factory=dict, init=False, repr=False)
@@ -163,7 +165,8 @@ class Table:
         """The table with one more column, or with one replaced."""
         frame = self.frame.copy(deep=False)
         frame[self.find(header) or header] = pd.Series(values, copy=False)
-        return replace(self, frame=frame)
+        renamed = folded(header) == folded(self.file_names)
+        return replace(self, frame=frame, file_names="" if renamed else self.file_names)
 
     def with_note(self, note: str) -> "Table":
         """The table with one more thing to tell the user."""
