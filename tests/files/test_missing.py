@@ -197,3 +197,44 @@ def test_spaces_between_thousands(gap):
 def test_dressed_numbers_are_not_a_factor(amounts):
     with pytest.raises(ValueError, match=r"line 2: income is .*plain number"):
         read_trials(bandit(), covariates=covariates(income=amounts * 6)).covariate("income")
+
+
+def test_filling_the_reward_fills_what_stands_for_it(read):
+    assert list(read("subject,outcome 1,5 1, 1,2", fill={"reward": 0}).reward) == [5, 0, 2]
+    text = "subject,choice,gain,loss 1,a,5, 1,b,,-2 1,,,"
+    with pytest.raises(ValueError, match=r"line 3: gain is empty.*--fill gain=0 --fill loss=0"):
+        read(text)
+    for fill in {"reward": 0}, {"gain": 0, "loss": 0}:
+        assert list(read(text, fill=fill).reward) == [5, -2, 0]
+
+
+def test_a_rare_net_gain_can_be_accepted():
+    table = bandit().drop(columns="outcome").rename(columns={"reward": "gain"}).assign(loss="0")
+    table = changed(table, [5], gain="50")
+    message = refusal(table, "reward is '50'")
+    assert read_trials(table, accept=advised(message, "accept")).reward.max() == 50
+
+
+def test_one_part_of_a_state_typed_once():
+    clean = conditioning().assign(drug="saline")
+    table = changed(clean, clean["trial"] != "1", state="")
+    column = {"state": "state,drug"}
+    refusal(table, "line 3: state is empty.*--fill-down state", column=column)
+    found = read_trials(table, column=column, fill_down="state")
+    assert_same(found, read_trials(clean, column=column))
+
+
+def test_worths_typed_once_a_room():
+    clean = bandit().assign(worths="nothing=0|small=1|large=3|unseen=9")
+    table = changed(clean, clean["trial"] != "1", worths="")
+    message = refusal(table, "line 3: worths is empty")
+    assert_same(read_trials(table, fill_down=advised(message, "fill-down")), read_trials(clean))
+
+
+def test_a_covariate_plays_no_role_unless_it_is_given_one():
+    people = covariates(duration=range(1, 13), state=["Ohio", "Utah"] * 6, horizon=25)
+    table = bandit().drop(columns="horizon")
+    trials = read_trials(table, covariates=people)
+    assert_same(trials, read_trials(table))
+    assert set(trials.covariate("duration_original")) == set(range(1, 13))
+    assert read_trials(table, covariates=people, column={"horizon": "horizon"}).remaining[0] == 25

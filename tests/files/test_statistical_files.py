@@ -94,3 +94,23 @@ def test_a_stated_encoding(tmp_path):
     assert set(trials.covariate("city")) == {"Muş", "Ağrı"}
     refusal(path, "not text in utf-8", encoding="utf-8")
     refusal(path, "'klingon' is unknown", encoding="klingon")
+
+
+def test_codes_that_follow_the_alphabet_tell_nothing(tmp_path):
+    def saved(sessions):
+        table = pd.DataFrame({"subject": 1, "session": [1, 2], "trial": 1, "reward": [1, 2]})
+        labels = {"session": dict(enumerate(sessions, 1)), "reward": {1: "10", 2: "5"}}
+        table.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+        return tmp_path / "t.dta"
+
+    assert list(read_trials(saved(["pre", "post"])).reward) == [10, 5]
+    assert list(read_trials(saved(["day10", "day2"])).reward) == [5, 10]
+    refusal(saved(["post", "pre"]), "do not tell which came first")
+
+
+def test_a_folder_in_which_only_some_files_use_labelled_values(tmp_path):
+    labels = {"response": {1: "least", 7: "most"}}
+    for name, responses in {"a": [1, 7], "b": [3, 7]}.items():
+        table = pd.DataFrame({"reward": 0, "response": responses})
+        pyreadstat.write_sav(table, tmp_path / f"{name}.sav", variable_value_labels=labels)
+    assert list(read_trials(tmp_path).response) == [1, 7, 3, 7]

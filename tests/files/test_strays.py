@@ -100,3 +100,12 @@ def test_a_misspelt_group():
     people["group"] = ["depresed", *["depressed"] * 11, *["control"] * 12]
     with pytest.raises(ValueError, match="covariates table, line 2: group is 'depresed'"):
         read_trials(bandit(24), covariates=people).covariate("group")
+
+
+def test_a_summary_row_among_the_trials_of_a_subject():
+    clean = bandit().rename(columns={"trial": "Trial No"})
+    table = pd.concat([clean, clean[-1:].assign(**{"Trial No": "Mean"})])
+    column = {"trial": "Trial No"}
+    message = refusal(table, "line 962: Trial No is 'Mean'", column=column)
+    found = read_trials(table, column=column, drop=advised(message, "drop"))
+    assert_same(found, read_trials(bandit()))

@@ -144,3 +144,9 @@ def test_a_table_that_has_been_read_serves_every_command(tmp_path):
     assert list(conation.replay(trials, "q-learning")["time_order"][:2]) == [80, 79]
     with pytest.raises(InputError, match="Give missing to read_trials"):
         conation.fit(trials, "q-learning", missing=999)
+
+
+def test_two_columns_of_trial_numbers_must_give_one_order(read):
+    assert len(read("subject,trial,trialNum,reward 1,0,1,0 1,1,2,0 1,2,3,0")) == 3
+    with pytest.raises(InputError, match="trial and trialNum could each be the trial"):
+        read("subject,trial,trialNum,reward 1,3,1,0 1,1,2,0 1,2,3,0")

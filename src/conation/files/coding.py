@@ -113,11 +113,12 @@ def code_states(
     if reference is not None:
         spelled = {name.casefold(): name for name in names}
         reference = spelled.get(str(reference).strip().casefold(), str(reference))
-    if "" in names and (reference is None or reference in names):
-        header = roles.headers["state"][-1]
-        roles.refuse(
-            labels == "",
-            "state",
+    named = "" in names and reference is not None and reference not in names
+    for header in roles.headers["state"]:
+        gaps = np.asarray(roles.table.recorded(header) == "")
+        roles.table.refuse(
+            gaps & (labels != "") if named else gaps,
+            header,
             "If each state is typed once and holds until the next, give "
             f"{flag('fill-down', header)}. If such cells are a state of their own, name it with "
             f"{flag('fill', f'{header}=NAME')}.",

@@ -14,7 +14,15 @@ from conation.files.covariates import joined, refuse_unmatched
 from conation.files.expressions import derived, meets, mentioned
 from conation.files.marks import Marks
 from conation.files.reading import Columns, Reading, texts
-from conation.files.roles import KEYS, ROLES, Roles, assigned, candidates, headers_for
+from conation.files.roles import (
+    KEYS,
+    ROLES,
+    Roles,
+    assigned,
+    candidates,
+    has_gain_and_loss,
+    headers_for,
+)
 from conation.files.sheets import folded
 from conation.files.sources import read_table
 from conation.files.tables import SUBJECT_HEADERS, Table
@@ -58,15 +66,19 @@ def read_roles(source: Any, reading: Reading) -> Roles:
     for name, expression in derive.items():
         table = table.with_column(name, derived(str(expression), table))
         table = _filled(_recoded(table, recode, asked), fill, asked)
+    fill = _for_stand_ins(table, fill, asked)
+    table = _filled(table, fill, asked)
     for name, value in fill.items():  # A role that the table lacks gets the value on every row.
         header = folded(name) if folded(name) in ROLES else table.require(name)
         table = table.with_column(header, np.full(len(table), _label(value)))
 
     if covariates and not early:
         table = joined(table, headers_for(table, "subject", asked), covariates)
-    for name in [*recode, *marked]:
+    for name in recode:
         _header(table, name, asked) or table.require(name)
     roles = assigned(table, asked, derive)
+    for name in marked:
+        _header(roles.table, name, asked) or table.require(name)
     if table.join:
         refuse_unmatched(roles)
     return roles
@@ -149,6 +161,18 @@ def _filled(table: Table, waiting: dict[str, Any], asked: Columns) -> Table:
             names = [label or value for label in labels.categories]
             table = table.with_column(header, cells.renamed(labels, names))
     return table
+
+
+def _for_stand_ins(table: Table, waiting: dict[str, Any], asked: Columns) -> dict[str, Any]:
+    """The fills, with that of an absent `reward` passed to the columns that play its part."""
+    fills = dict(waiting)
+    for name in [name for name in waiting if folded(name) == "reward"]:
+        outcome = headers_for(table, "outcome", asked)
+        if len(outcome) == 1 and table.is_numeric(outcome[0]):
+            fills[outcome[0]] = fills.pop(name)
+        elif not outcome and has_gain_and_loss(table):
+            fills |= {"gain": fills.pop(name), "loss": 0}
+    return fills
 
 
 def _filled_down(table: Table, names: Sequence[str], asked: Columns) -> Table:

@@ -60,11 +60,6 @@ def mentioned(expression: str) -> list[str]:
     return [word for word in words if word and not keyword.iskeyword(word)]
 
 
-def quoted(header: str) -> str:
-    """A header as an expression must spell it."""
-    return header if header.isidentifier() and not keyword.iskeyword(header) else f"`{header}`"
-
-
 def _evaluated(expression: str, table: Table, kind: type["_Reader"]) -> cells.Column:
     headers: dict[str, str] = {}
 

@@ -10,10 +10,9 @@ import pandas as pd
 from conation.core.errors import InputError, flag, listing, unknown
 from conation.files import cells
 from conation.files.blocks import Blocks
-from conation.files.expressions import quoted
 from conation.files.reading import texts
 from conation.files.roles import KEYS, Roles, distinct
-from conation.files.sheets import folded
+from conation.files.sheets import folded, quoted
 from conation.files.strays import refuse_stray_subjects, refuse_twins
 from conation.files.tables import Table
 

@@ -10,9 +10,9 @@ from conation.core.errors import InputError, flag, listing
 from conation.core.trials import MISSED, NOTHING
 from conation.files import cells
 from conation.files.coding import check_count, constant, in_order, spread
-from conation.files.expressions import quoted
 from conation.files.missing_codes import refuse_codes
 from conation.files.roles import Roles
+from conation.files.sheets import quoted
 from conation.files.strays import refuse_coded_labels, refuse_stray_rewards, refuse_strays
 from conation.files.tables import Table
 

@@ -143,15 +143,45 @@ def assigned(table: Table, asked: Columns, derived: Collection[str] = ()) -> Rol
             _refuse_empty(table, role, headers[role])
         elif role not in map(folded, derived):
             _refuse_rivals(table, role, _unclaimed(table, role, asked))
-    if not {"reward", "outcome"} & set(headers) and table.find("gain") and table.find("loss"):
-        # hBayesDM's bandits, whose losses may be written with either sign.
-        net = amounts(table, "gain") - np.abs(amounts(table, "loss"))
-        table = table.with_column("reward", net)
+    if not {"reward", "outcome"} & set(headers) and has_gain_and_loss(table):
+        table = table.with_column("reward", _net(table, headers.get("action", ())))
         headers["reward"] = (table.require("reward"),)
     for role in headers:
         if role not in _NAMES and (role != "outcome" or "reward" not in headers):
-            headers[role] = tuple(table.codes.get(header, header) for header in headers[role])
+            headers[role] = tuple(_numbered(table, role, header) for header in headers[role])
     return Roles(table, headers, frozenset(asked))
+
+
+def has_gain_and_loss(table: Table) -> bool:
+    """Whether the table gives rewards as hBayesDM's bandits do."""
+    return bool(table.find_own("gain") and table.find_own("loss"))
+
+
+def _net(table: Table, action: Sequence[str]) -> np.ndarray:
+    """Gain less loss, which may be written with either sign. A missed response may lack both."""
+    gain = amounts(table, "gain")
+    loss = np.abs(amounts(table, "loss"))
+    missed = np.asarray(table.recorded(action[0]) == "") if action else np.False_
+    idle = missed & np.isnan(gain) & np.isnan(loss)
+    remedy = "Give the amount, or if such cells are all 0, say --fill gain=0 --fill loss=0."
+    table.refuse(np.isnan(gain) & ~idle, "gain", remedy)
+    table.refuse(np.isnan(loss) & ~idle, "loss", remedy)
+    return gain - loss
+
+
+def _numbered(table: Table, role: str, header: str) -> str:
+    """The header of the numbers behind a column's value labels, if they say more than the labels.
+
+    Stata's `encode` and R's factors number labels by the alphabet, which tells nothing of time.
+    """
+    if header not in table.codes or table.is_numeric(header):
+        return header
+    if role in KEYS:
+        pairs = table.frame[[table.codes[header], header]].dropna().drop_duplicates()
+        labels = pairs.sort_values(table.codes[header])[header].astype("str")
+        if labels.is_monotonic_increasing or labels.str.lower().is_monotonic_increasing:
+            return header
+    return table.codes[header]
 
 
 def _unclaimed(table: Table, role: str, asked: Columns) -> list[str]:
@@ -160,7 +190,7 @@ def _unclaimed(table: Table, role: str, asked: Columns) -> list[str]:
     A column may play two roles, as a session that is also the state does. But it does so only if
     no other can take its place, and what is chosen is never what is measured.
     """
-    found = [header for name in candidates(role, {}) if (header := table.find(name))]
+    found = [header for name in candidates(role, {}) if (header := table.find_own(name))]
     claims = {folded(name): other for other in asked for name in candidates(other, asked)}
     free = [header for header in found if folded(header) not in claims]
     shared = [h for h in found if {role, claims.get(folded(h))} != {"action", "response"}]
@@ -179,7 +209,10 @@ def _refuse_empty(table: Table, role: str, headers: Sequence[str]) -> None:
 
 
 def _refuse_rivals(table: Table, role: str, headers: Sequence[str]) -> None:
-    """Columns agree if each is the other under new labels, as left and right are 1 and 2."""
+    """Columns agree if each is the other under new labels, as left and right are 1 and 2.
+
+    Trial numbers must also give one order.
+    """
     for other in headers[1:]:
         first = pd.Series(table.recorded(headers[0]).codes)
         second = pd.Series(table.recorded(other).codes)
@@ -188,6 +221,9 @@ def _refuse_rivals(table: Table, role: str, headers: Sequence[str]) -> None:
         differs = (second != second.groupby(first).transform("first")) | (
             first != first.groupby(second).transform("first")
         )
+        if role == "trial" and table.is_numeric(headers[0]) and table.is_numeric(other):
+            ranks = pd.DataFrame({name: table.numbers(name) for name in (headers[0], other)}).rank()
+            differs |= (ranks[headers[0]] - ranks[other]).abs() > 0
         if differs.any():
             raise InputError(
                 f"{table.place(int(differs.argmax()))}: {headers[0]} and {other} could each be "

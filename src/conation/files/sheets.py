@@ -1,5 +1,6 @@
 """What every file format is read into: the cells under a header, and the line of each row."""
 
+import keyword
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -40,6 +41,11 @@ class Sheet(NamedTuple):
 def folded(header: object) -> str:
     """A header without what is ignored in matching it: letter case and spaces."""
     return "".join(str(header).split()).casefold()
+
+
+def quoted(header: str) -> str:
+    """A header as an expression must spell it."""
+    return header if header.isidentifier() and not keyword.iskeyword(header) else f"`{header}`"
 
 
 def check_size(name: str, *, size: int = 0, rows: int = 0, columns: int = 0) -> None:

@@ -1,7 +1,7 @@
 """From a file, a folder or a data frame to one `Table`."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -184,7 +184,8 @@ def _with_keys(
 
 
 def _stacked(parts: Sequence[_Part], expect: Collection[str], source: str) -> Table:
-    tables = [part.table for part in parts]
+    codes = {header: coded for part in parts for header, coded in part.table.codes.items()}
+    tables = [_with_codes(part.table, codes) for part in parts]
     lines = [np.strings.add(part.table.lines.astype("T"), f" of {part.called}") for part in parts]
     delimiters = {table.delimiter for table in tables}
     return Table(
@@ -194,9 +195,17 @@ def _stacked(parts: Sequence[_Part], expect: Collection[str], source: str) -> Ta
         delimiters.pop() if len(delimiters) == 1 else "",
         files=np.repeat(np.arange(len(tables), dtype=np.int32), [len(table) for table in tables]),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
-        codes=tables[0].codes,
+        codes=codes,
         file_names=tables[0].file_names,
     )
+
+
+def _with_codes(table: Table, codes: Mapping[str, str]) -> Table:
+    """A column that shows value labels in other files, but numbers here, is its own code."""
+    for header, coded in codes.items():
+        if header in table.frame and coded not in table.frame:
+            table = table.with_column(coded, table.frame[header].array)
+    return table
 
 
 def _with_same_headers(tables: Sequence[Table], expect: Collection[str]) -> list[pd.DataFrame]:

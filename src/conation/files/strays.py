@@ -13,9 +13,9 @@ import pandas as pd
 from conation.core.errors import counted, flag, listing
 from conation.core.trials import MISSED
 from conation.files import cells
-from conation.files.expressions import quoted
 from conation.files.missing_codes import refuse_codes
 from conation.files.roles import Roles
+from conation.files.sheets import quoted
 from conation.files.tables import Table
 
 _HANDFUL = 20

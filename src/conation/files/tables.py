@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from conation.core.errors import InputError, flag, listing, unknown
 from conation.files import cells
 from conation.files.marks import Marks
-from conation.files.sheets import folded
+from conation.files.sheets import folded, quoted
 
 SUBJECT_HEADERS = ("subject", "subjID")
 _YES = ("1", "1.0", "true", "t", "yes", "y")
@@ -89,6 +89,11 @@ class Table:
             if found:
                 return found[0]
         return None
+
+    def find_own(self, name: str) -> str | None:
+        """As `find`, less the covariates: a patient's `duration` is not that of a trial."""
+        header = self.find(name)
+        return None if self.join and header in self.join.headers else header
 
     def require(self, name: str) -> str:
         """As `find`, for a column that must be there."""
@@ -205,11 +210,19 @@ class Table:
             text, wrong = cells.spelled_numbers(text, self.marks.missing(header))
             if wrong.any():
                 cell = cells.trimmed(column.iloc[[wrong.argmax()]])[0].as_py()
-                setting = flag("missing", cell[:80])
-                self.refuse(wrong, header, f"Give a plain number, or {setting} if it means none.")
+                self.refuse(
+                    wrong, header, f"Give a plain number, or {self._way_out(header, cell)}."
+                )
             values = _cast(pc.replace_substring(text, ",", "."))
         self._check_marks(text, header)
         return values
+
+    def _way_out(self, header: str, cell: str) -> str:
+        """The setting for a word among numbers. A row cannot do without its keys."""
+        if folded(header) in self.marks.keys:
+            condition = f"{quoted(header)} == {cell[:80]!r}"
+            return f"{flag('drop', condition)} if such rows are not trials"
+        return f"{flag('missing', cell[:80])} if it means none"
 
     def _home(self, header: str) -> "Table":
         """The table that a column was typed in, whose other cells show what a comma means."""

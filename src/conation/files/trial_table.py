@@ -48,6 +48,7 @@ def read_trials(source: TableSource, **reading: Unpack[Reading]) -> Trials:
     values = {**line.shown, **labels, **measures, "action": chosen.labels, "reward": coded.reward}
     frame = _frame(roles, values)
     new_environment = line.starts("environment")
+    _refuse_worths_typed_once(roles, line, new_environment)
     continues = _continues(line, len(table))
     used = {role: ", ".join(headers) for role, headers in roles.headers.items()}
     if "outcome" in used:
@@ -153,6 +154,19 @@ def _continues(line: Timeline, rows: int) -> np.ndarray:
     if "step" not in line.keys:
         return coding.constant(False, rows, bool)
     return ~np.roll(line.starts("session", "environment", "trial"), -1)
+
+
+def _refuse_worths_typed_once(roles: Roles, line: Timeline, new_environment: np.ndarray) -> None:
+    for header in roles.headers.get("worths", ()):
+        given = line.sort(np.asarray(roles.table.recorded(header) != ""))
+        lapses = np.roll(given, 1) & ~given & ~new_environment
+        once = lapses.any() and not (given & ~new_environment).any()
+        if once and not roles.table.marks.accepts(header, ""):
+            doubt = (
+                "Only the first row of an environment has any. If they hold until the next, give "
+                f"{flag('fill-down', header)}."
+            )
+            roles.table.question(line.unsort(lapses), header, doubt, "")
 
 
 def _remaining(
