@@ -238,3 +238,49 @@ def test_a_covariate_plays_no_role_unless_it_is_given_one():
     assert_same(trials, read_trials(table))
     assert set(trials.covariate("duration_original")) == set(range(1, 13))
     assert read_trials(table, covariates=people, column={"horizon": "horizon"}).remaining[0] == 25
+
+
+@pytest.mark.parametrize(
+    ("scale", "code"), [(range(200, 3000), -999), (range(900), -99), (range(1, 8), 9)]
+)
+def test_a_code_beside_a_scale_that_could_almost_hold_it(scale, code):
+    responses = np.random.default_rng(0).choice(scale, 960)
+    responses[::50] = code
+    table = conditioning().assign(response=responses)
+    message = refusal(table, f"line 2: response is '{code}'")
+    assert np.isnan(read_trials(table, missing=advised(message, "missing")).response).sum() == 20
+
+
+def test_a_loss_that_mirrors_the_gain_is_no_code():
+    table = bandit().drop(columns="outcome").replace({"reward": {"1": "-1000", "3": "1000"}})
+    assert set(read_trials(table).reward) == {-1000, 0, 1000}
+
+
+@pytest.mark.parametrize(("actions", "code"), [(("left", "right"), "-1"), (("1", "2"), "0")])
+def test_a_code_for_a_missed_response_that_is_fined(actions, code):
+    clean = bandit(actions=actions).drop(columns="outcome")
+    clean = changed(clean, clean["action"] == "", reward="-2")
+    coded = clean.replace({"action": {"": code}})
+    message = refusal(coded, f"action is '{code}'")
+    assert_same(read_trials(coded, missing=advised(message, "missing")), read_trials(clean))
+
+
+@pytest.mark.parametrize("word", ["?", "-", "Unknown", "999"])
+def test_a_placeholder_is_not_a_level(word):
+    clean = changed(conditioning(), slice(0, None, 8), cue="")
+    coded = clean.replace({"cue": {"": word}})
+    message = refusal(coded, "line 2: cue is")
+    assert_same(read_trials(coded, missing=advised(message, "missing")), read_trials(clean))
+    people = covariates(group=["well", "ill", word] * 4)
+    with pytest.raises(ValueError, match="covariates table, line 4: group is"):
+        read_trials(bandit(), covariates=people).covariate("group")
+
+
+def test_plus_and_minus_are_labels():
+    table = conditioning().replace({"tone": "+", "light": "-"})
+    assert read_trials(table).layout.cues == ("+", "-")
+
+
+def test_sodium_can_be_declared_missing():
+    table = bandit().replace({"action": {"": "Na"}})
+    assert_same(read_trials(table, missing="Na"), read_trials(bandit()))

@@ -109,3 +109,8 @@ def test_a_summary_row_among_the_trials_of_a_subject():
     message = refusal(table, "line 962: Trial No is 'Mean'", column=column)
     found = read_trials(table, column=column, drop=advised(message, "drop"))
     assert_same(found, read_trials(bandit()))
+
+
+def test_a_mean_for_every_trial_is_not_a_subject():
+    refusal(bandit().replace("p11", "Average"), "line 882: subject is 'Average'")
+    assert "Max" in read_trials(bandit().replace("p11", "Max")).subjects

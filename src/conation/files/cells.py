@@ -111,8 +111,14 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 
 def is_missing(label: str, spellings: Collection[str] = MISSING) -> bool:
-    """Whether a label is one of the spellings of "no value". Na is sodium, in studies of salt."""
-    return label != "Na" and plain(label).lower() in spellings
+    """Whether a label is one of the spellings of "no value"."""
+    return spelling(label) in spellings
+
+
+def spelling(label: str) -> str:
+    """A label as it is compared with missing values: in lower case, but for Na, which is sodium."""
+    label = label.strip()
+    return label if label == "Na" else plain(label.replace("−", "-")).lower()
 
 
 def spelled_numbers(

@@ -87,7 +87,7 @@ def code_cues(
     cues = in_order(name for group in sets for name in group)
     check_count(roles.table.source, "cues", len(cues))
     if "cue" in roles:
-        refuse_coded_labels(roles, "cue", labels)
+        refuse_coded_labels(roles.table, roles.headers["cue"][-1], labels)
         refuse_strays(roles, "cue", labels, sets)
     stimuli, rows = _membership([frozenset(), *sets], cues)
     return cues, stimuli, spread(rows[1:], labels)
@@ -123,7 +123,7 @@ def code_states(
             f"{flag('fill-down', header)}. If such cells are a state of their own, name it with "
             f"{flag('fill', f'{header}=NAME')}.",
         )
-    refuse_coded_labels(roles, "state", labels)
+    refuse_coded_labels(roles.table, roles.headers["state"][-1], labels)
     refuse_strays(roles, "state", labels)
     if reference is None:
         reference, *others = in_order(labels[first_rows].unique())
@@ -169,7 +169,8 @@ def code_actions(roles: Roles, available: pd.Categorical) -> Actions:
     if offered:
         refuse_strays(roles, "available", available, sets, known=[""])
     if not offered.issuperset(filter(None, names)):
-        refuse_coded_labels(roles.accepting("action", offered), "action", chosen)
+        table = roles.accepting("action", offered).table
+        refuse_coded_labels(table, roles.headers["action"][0], chosen, small=True)
         refuse_strays(roles, "action", chosen, known=["", *offered])
     offers, rows = _membership([group or frozenset(actions) for group in sets], actions)
     action = spread([actions.index(name) if name else MISSED for name in names], chosen)

@@ -11,7 +11,7 @@ from conation.files import cells
 from conation.files.missing_codes import measurements
 from conation.files.roles import KEYS, Roles, distinct
 from conation.files.sheets import folded
-from conation.files.strays import refuse_twins
+from conation.files.strays import refuse_coded_labels, refuse_twins
 from conation.files.tables import SUBJECT_HEADERS, Join, Table
 
 _NUMBERS_A_WORD = 5
@@ -40,6 +40,7 @@ class Covariates:
             return (table.numbers(header) if counter else measurements(table, header))[self.order]
         labels = distinct(table, header, table.recorded(header))
         _refuse_spoilt_numbers(table, header, labels)
+        refuse_coded_labels(table, header, labels)
         pairs = pd.unique(labels.codes + table.labels("subject").codes * np.int64(2**31))
         subjects = np.bincount(pairs % 2**31, minlength=len(labels.categories))
         refuse_twins(table, header, labels, subjects)

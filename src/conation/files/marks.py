@@ -28,7 +28,7 @@ class Marks:
         codes = self.own_codes.get(folded(header), frozenset())
         if folded(header) not in self.keys:
             codes |= self.codes
-        return frozenset(map(_spelling, codes))
+        return frozenset(map(cells.spelling, codes))
 
     def missing(self, header: str) -> frozenset[str]:
         """Every spelling of "not recorded" in a column, in lower case."""
@@ -36,7 +36,7 @@ class Marks:
 
     def accepts(self, header: str, value: str) -> bool:
         """Whether a rare or far value is known to be real."""
-        return not self._accepted(header).isdisjoint({"", _spelling(value)})
+        return not self._accepted(header).isdisjoint({"", cells.spelling(value)})
 
     def accepting(self, headers: Iterable[str], values: Iterable[str]) -> "Marks":
         """These marks, with more cells accepted in some columns."""
@@ -45,8 +45,4 @@ class Marks:
         return replace(self, accepted={**self.accepted, **added})
 
     def _accepted(self, header: str) -> frozenset[str]:
-        return frozenset(map(_spelling, self.accepted.get(folded(header), ())))
-
-
-def _spelling(value: str) -> str:
-    return cells.plain(value.strip().replace("−", "-")).lower()
+        return frozenset(map(cells.spelling, self.accepted.get(folded(header), ())))

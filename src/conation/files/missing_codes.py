@@ -12,6 +12,7 @@ _REPEATS = [666, 777, 888, 6666, 7777, 8888]
 _LARGE = [sign * code for code in _NINES + _DECIMALS + _REPEATS for sign in (1, -1)]
 _LARGE += [-66, -77, -88, -1000, -10000]
 _SMALL = [9, -9, -8, -7, -2, -1]
+_AGAIN_AND_AGAIN = 5
 
 
 def amounts(table: Table, header: str) -> np.ndarray:
@@ -64,10 +65,10 @@ def codes_among(values: np.ndarray, small: bool = True) -> list[float]:
     # A code that lies apart is at one end, which is quick to rule out.
     if np.fmin.reduce(values) not in codes and np.fmax.reduce(values) not in codes:
         return []
-    return _apart(np.unique(values[~np.isnan(values)]), codes)
+    return _apart(*np.unique(values[~np.isnan(values)], return_counts=True), codes)
 
 
-def _apart(seen: np.ndarray, codes: list[float]) -> list[float]:
+def _apart(seen: np.ndarray, counts: np.ndarray, codes: list[float]) -> list[float]:
     """Those of the sorted, distinct values that are codes, and do not continue the others."""
     suspects = sorted(seen[np.isin(seen, codes)], key=abs)
     others = seen[~np.isin(seen, codes)].tolist() or [suspects.pop(0)]
@@ -76,14 +77,18 @@ def _apart(seen: np.ndarray, codes: list[float]) -> list[float]:
     found = []
     for code in suspects:
         gap = max(low - code, code - high)
-        if abs(code) > 9:
-            apart = gap > max((high - low) / 2, abs(code) / 4)
+        if code == -high:  # A loss as large as the greatest gain is no code.
+            apart = False
+        elif abs(code) > 9:
+            apart = code < 0 <= low or gap > max((high - low) / 2, abs(code) / 4)
         elif code > 0:
-            apart = gap > 3 * (high - low) > 0
+            # Counts thin out, so they do not skip 8 and then reach 9 again and again.
+            scale = len(others) > 2 and (np.diff(others) == 1).all()
+            skips = scale and gap > 1 and counts[seen == code][0] >= _AGAIN_AND_AGAIN
+            apart = skips or gap > 3 * (high - low) > 0
         else:
-            # The one small negative number on a scale that has none, and no mirror image of it.
-            alone = ((seen < 0) & (seen >= -9)).sum() == 1
-            apart = alone and 0 <= low < high and high != -code
+            # The one small negative number on a scale that has none.
+            apart = ((seen < 0) & (seen >= -9)).sum() == 1 and 0 <= low < high
         if apart:
             found.append(float(code))
         else:

@@ -89,11 +89,11 @@ def _question_odd_ones(
     """Ask about rare outcomes and rewards, unless they are `listed` as possible."""
     reward = coded.reward
     if labels is not None:
+        header = roles.headers["outcome"][-1]
         if not listed:
-            refuse_coded_labels(roles, "outcome", labels)
+            refuse_coded_labels(roles.table, header, labels)
             refuse_strays(roles, "outcome", labels, among=counted)
         # An outcome that has been vouched for brings its reward with it.
-        header = roles.headers["outcome"][-1]
         vouched = [roles.table.marks.accepts(header, name) for name in coded.names]
         if any(vouched):
             reward = np.where(np.array(vouched)[coded.outcome], np.median(reward), reward)

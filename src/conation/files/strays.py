@@ -26,22 +26,28 @@ _RARER_THAN_ITS_TWIN = 10
 _MOST_WORTHS = 16
 """With more common values than this, rewards are amounts, and any one of them may be rare."""
 
+_SUMMARY = r"(?i)^(grand |group )?(means?|average|avg|median|total|overall)[.:]?$"
 _NOT_SUBJECTS = re.compile(
-    r"(grand |group )?(means?|average|avg|median|total|sum|all|overall|sd|std|stdev|se|sem|min|max"
+    r"(sum|all|sd|std|stdev|se|sem|min|max"
     r"|n|count|id|subj(ect)?( ?id)?|participant( ?id)?|rat|animal|mouse)[.:]?",
     re.IGNORECASE,
 )
+_PLACEHOLDER = re.compile(r"[-–—]+|\?+|missing|unknown|not[ _-]?recorded", re.IGNORECASE)
 _NO_RESPONSE = re.compile(
-    r"-+|\?|timed?[ _-]?out|miss(ed|ing)?|omi(ssion|tted)|too[ _-]?(slow|late)"
-    r"|no[ _-]?(resp(onse)?|answer|choice|key)",
+    r"timed?[ _-]?out|miss(ed)?|omi(ssion|tted)|too[ _-]?(slow|late)"
+    r"|no[ _-]?(resp(onse)?|answer|choice|key|press)|nr",
     re.IGNORECASE,
 )
 
 
 def refuse_stray_subjects(roles: Roles, labels: pd.Categorical, counts: np.ndarray) -> None:
-    """Ask about a subject who has a row or two where the others have many. `counts` is by label."""
+    """Ask about a subject called Mean, or who has a row or two where the others have many.
+
+    `counts` is by label.
+    """
     typical = _typical(counts)
-    short = np.flatnonzero(2 * counts <= typical)
+    summaries = cells.matches(cells.as_text(labels.categories), _SUMMARY)
+    short = np.flatnonzero(summaries | (2 * counts <= typical))
     if not len(short):
         return
     header = roles.headers["subject"][-1]
@@ -49,7 +55,7 @@ def refuse_stray_subjects(roles: Roles, labels: pd.Categorical, counts: np.ndarr
     odd = []
     for name, count in zip(labels.categories[short], counts[short], strict=True):
         tiny = 10 * count <= typical and (count <= 2 or cells.is_missing(name))
-        suspect = tiny or name in twins or _NOT_SUBJECTS.fullmatch(name)
+        suspect = tiny or name in twins or re.match(_SUMMARY, name) or _NOT_SUBJECTS.fullmatch(name)
         if suspect and not roles.table.marks.accepts(header, name):
             odd.append(name)
     if odd:
@@ -120,15 +126,23 @@ def refuse_stray_rewards(
         refuse_strays(roles, role, labels, among=among)
 
 
-def refuse_coded_labels(roles: Roles, role: str, labels: pd.Categorical) -> None:
-    """Ask about a code such as 999 among labels that are numbers, or alone among words."""
+def refuse_coded_labels(
+    table: Table, header: str, labels: pd.Categorical, small: bool = False
+) -> None:
+    """Ask about a label such as `?`, and a code such as 999 among numbers or alone among words.
+
+    `small` includes the codes −1 and 9, if the labels are all numbers.
+    """
+    for name in filter(_PLACEHOLDER.fullmatch, labels.categories):
+        if not table.marks.accepts(header, name) and (name != "-" or "+" not in labels.categories):
+            doubt = f"If that means not recorded, give {flag('missing', f'{header}={name}')}."
+            table.question(np.asarray(labels == name), header, doubt, name)
     numbers = pd.to_numeric(labels.categories, errors="coerce").to_numpy(float)
     if np.isnan(numbers).all():
         return
     words = np.isnan(numbers) & (labels.categories != "")
     numbers = np.where(words, 0.0, numbers)
-    small = role == "action" and not words.any()
-    refuse_codes(roles.table, roles.headers[role][-1], numbers.take(labels.codes), small)
+    refuse_codes(table, header, numbers.take(labels.codes), small and not words.any())
 
 
 def refuse_unanswered(
@@ -138,15 +152,17 @@ def refuse_unanswered(
     reward: np.ndarray,
     offered: Collection[str],
 ) -> None:
-    """Ask about an action that may be a missed response: by its name, or since it is a 0 or −1
-    that is seldom chosen among three or more and never brings anything."""
+    """Ask about an action that may be a missed response: by its name, or since it is a 0, −1 or 9
+    among words, or one that is seldom chosen among three or more and never brings anything."""
     header = roles.headers["action"][0]
+    numbers = sum(name.lstrip("-").isdigit() for name in actions)
     for code, name in enumerate(actions):
         if name in offered or roles.table.marks.accepts(header, name):
             continue
-        if _NO_RESPONSE.fullmatch(name):
+        coded = name in ("0", "-1", "9") and len(actions) > 2
+        if _NO_RESPONSE.fullmatch(name) or (coded and numbers == 1):
             cause = "That looks like a missed response."
-        elif name in ("0", "-1") and len(actions) > 2 and _idle(action, code, reward):
+        elif coded and _idle(action, code, reward):
             cause = "It is seldom chosen and never brings a reward, like a missed response."
         else:
             continue
@@ -163,12 +179,14 @@ def refuse_twins(table: Table, header: str, labels: pd.Categorical, counts: np.n
 
 
 def _idle(action: np.ndarray, code: int, reward: np.ndarray) -> bool:
-    """Whether an action is on under a fifth of rows, and chance would have rewarded it by now."""
+    """Whether an action is on under a fifth of rows, and always brings nothing, or one same
+    penalty, when chance would have brought something else by now."""
     rows = action == code
-    if 5 * rows.sum() >= len(action) or reward[rows].any():
+    brought = reward[rows]
+    if not 0 < 5 * len(brought) < len(action) or brought[0] > 0 or np.ptp(brought):
         return False
-    paying = (reward[(action != MISSED) & ~rows] != 0).mean()
-    return bool((1 - paying) ** rows.sum() < 0.01)
+    alike = (reward[(action != MISSED) & ~rows] == brought[0]).mean()
+    return bool(alike ** len(brought) < 0.01)
 
 
 def _typical(counts: np.ndarray) -> int:
