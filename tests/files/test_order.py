@@ -221,6 +221,7 @@ def two_sessions(first, second):
         ("28. Mai 2024", "3. Juni 2024"),
         ("3rd March", "1st April"),
         ("1_10", "2_1"),
+        ("day1_train2", "day1_test1"),
         ("Thu Jan 04 15:00:00 2024", "Fri Jan 05 09:00:00 2024"),
     ],
 )

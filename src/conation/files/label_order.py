@@ -23,8 +23,8 @@ _NUMBER = re.compile(r"[+-]?\d*\.?\d+(e[+-]?\d+)?")
 _NOT_A_TIME = re.compile(r"\d\s*([mµμun]?g|[mµμu]l|%|hz)(?![a-z])|\d[-/._ ]\d|^\d+[-/. ]?" + _MONTH)
 """A dose; or part of a date, whose first number need not be the one that counts most."""
 
-_COUNTED = re.compile(rf"\D*(?=\d+_)|(\D*(?<![a-z]))?({SESSION_WORDS})[-_ ]*(?=\d)")
-"""The start of a label whose number counts sessions, so that any words after it only describe."""
+_COUNTED = re.compile(rf"\D*(?=\d+_\D*$)|\D*(?<![a-z])({SESSION_WORDS})[-_ ]*(?=\d+\D*$)")
+"""The start of a label whose one number counts sessions, so that any words after it only describe."""
 
 
 class LabelOrder(NamedTuple):

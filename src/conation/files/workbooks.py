@@ -18,7 +18,7 @@ from conation.files.sheets import (
     names_in,
 )
 
-Rows = Sequence[Sequence[object]]
+CellGrid = Sequence[Sequence[object]]
 
 
 def read_workbook(
@@ -55,7 +55,7 @@ def read_workbook(
     ]
 
 
-def _cells(data: bytes, name: str) -> dict[str, Rows]:
+def _cells(data: bytes, name: str) -> dict[str, CellGrid]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     if data.startswith(b"PK"):
@@ -82,7 +82,7 @@ def _chosen(asked: Sequence[str], titles: list[str], tables: list[str], name: st
     return list(dict.fromkeys(found for title in asked for found in by_name[folded(title)]))
 
 
-def _sheet(cells: Rows, top: int) -> Sheet:
+def _sheet(cells: CellGrid, top: int) -> Sheet:
     header, *rows = ([_cell_text(cell) for cell in row] for row in cells[top:])
     columns = [pa.array([row[i] for row in rows], pa.large_string()) for i in range(len(header))]
     return from_cells(header, columns, np.arange(len(rows)) + top + 2)
