@@ -39,6 +39,10 @@ FORMS = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "headers": CLEAN.replace("subject,cue", " Subject , CUE"),
     "padding": CLEAN.replace("tone", '"tone"').replace(",", ", "),
+    "padding under a title": "Study 1\n" + CLEAN.replace(",", " | "),
+    "aligned quotes": '"subject", "cue", "reward"\n    "007",  "NA", 1.5\n "7", "None",\nZoë,tone,-2',
+    "comments": "# Lab data, 2024; do not edit\n# saved by me\n# version 2\n" + SEMICOLONS,
+    "spaces under a title": "Reward by subject, cue and day\n" + SPACES,
     "trailing commas": CLEAN.replace("\n", ",\n").replace("reward,", "reward"),
     "combining accent": CLEAN.replace("ë", "e\u0308"),
     "gzip": gzip.compress(CLEAN.encode()),
@@ -49,6 +53,20 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_way_of_saving_reads_alike(tmp_path, form):
     assert_clean(read(tmp_path, FORMS[form]))
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        '<div class="x">' + "Hello, you; all of you. " * 80 + "</div>",
+        "<p>Ready, set, go</p>\n<p>Press F, or J</p>\n<p>Thanks</p>",
+        "A" * 200_000,
+    ],
+    ids=["long", "lines", "picture"],
+)
+def test_what_cells_hold_does_not_hide_the_delimiter(tmp_path, cue):
+    frame = pd.DataFrame({"subject": "Rat 1", "cue": [cue, "go to win"], "reward": 1})
+    assert list(read(tmp_path, frame.to_csv(index=False)).labels("cue")) == [cue, "go to win"]
 
 
 def test_workbook_with_notes_and_a_title(tmp_path):

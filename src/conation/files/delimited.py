@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Collection
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 
 import numpy as np
@@ -15,9 +15,10 @@ import pyarrow.csv
 from conation.core.errors import InputError
 from conation.files.sheets import HEADER_WITHIN, Sheet, check_size, from_cells, header_position
 
-_LONGEST_LINE = 100_000
+_LONGEST_HEADER = 130_000
 _SAMPLE = 1_000
-_DELIMITERS = [",", ";", "\t", "|", " "]
+_DELIMITERS = "\t;,|"
+_CELL_TEXT = re.compile(rf'("[^"]*"|[^{_DELIMITERS}])+')
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 _WINDOWS = ["cp1252", "cp1250", "cp1251", "cp1253"]
 _SPARE_SPACES = re.compile(r'("[^"\n]*")|^ +| +$| +(?= )', re.MULTILINE)
@@ -44,32 +45,45 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> tuple[str, s
 
 def read_delimited(data: bytes, name: str, expect: Collection[str], encoding: str | None) -> Sheet:
     """The table in a text file. CleverCSV finds the delimiter, and Arrow splits the rows."""
-    from clevercsv import Detector
-
     text, used = decoded(data, name, encoding)
     check_size(name, rows=text.count("\n") - 1)
     head = list(islice(re.finditer(r"(?m)^.*[^\s,;].*$", text), HEADER_WITHIN))
     if not head:
         raise InputError(f"{name} is empty.")
-    if max(line.end() - line.start() for line in head) > _LONGEST_LINE:
-        raise InputError(f"{name} has a line of over {_LONGEST_LINE:,} characters. Is it a table?")
-    # The last lines of the head are sure to be past any title.
-    sample = "\n".join(line[0][:_SAMPLE] for line in head[:2] + head[2:][-8:])
-    dialect = Detector().detect(sample, delimiters=_DELIMITERS)
-    delimiter = (dialect and dialect.delimiter) or ","
-
-    rows = [_split(line[0], delimiter) for line in head]
-    top = header_position(rows, expect)
-    header = rows[top]
+    openings = [line[0][:_LONGEST_HEADER] for line in head]
+    top = header_position([_split(line, _delimiter(line)) for line in openings], expect)
+    if len(head[top][0]) > _LONGEST_HEADER:
+        raise InputError(
+            f"{name} has a line of over {_LONGEST_HEADER:,} characters. Is it a table?"
+        )
+    delimiter = _delimiter(openings[top])
+    header = _split(openings[top], delimiter)
     check_size(name, columns=len(header))
-    if not any(rows[-1][len(header) :]):  # Some programs end every row with a delimiter.
-        header += [""] * (len(rows[-1]) - len(header))
+    last = _split(openings[-1], delimiter)
+    if not any(last[len(header) :]):  # Some programs end every row with a delimiter.
+        header += [""] * (len(last) - len(header))
     first_line = text.count("\n", 0, head[top].end()) + 2
     body = _without_padding(text[head[top].end() + 1 :], delimiter).encode()
     columns, lines, notes = _rows(body or b"\n", delimiter, len(header), first_line, name)
     if encoding is None and used.lower() not in _UNICODE:
         notes.append(f"The text was taken to be {used}. If letters look wrong, give --encoding.")
     return from_cells(header, columns, lines)._replace(delimiter=delimiter, notes=tuple(notes))
+
+
+def _delimiter(line: str) -> str:
+    """What separates a line's cells. A header shows it best, having no decimal commas or HTML.
+
+    The words in the cells, and the spaces between those, would only mislead CleverCSV.
+    """
+    return _detected(_CELL_TEXT.sub("x", line)[:_SAMPLE])
+
+
+@lru_cache(maxsize=256)
+def _detected(outline: str) -> str:
+    from clevercsv import Detector
+
+    dialect = Detector().detect(outline, delimiters=_DELIMITERS)
+    return (dialect and dialect.delimiter) or " "
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -81,7 +95,7 @@ def _without_padding(body: str, delimiter: str) -> str:
     if delimiter == " ":
         return _SPARE_SPACES.sub(r"\1", body.replace("\t", " "))
     if '"' in body and f'{delimiter} "' in body:  # A quote counts only at the very start of a cell.
-        return re.sub(rf'("[^"]*")|(?<=[{delimiter}]) +', r"\1", body)
+        return re.sub(rf'("[^"]*")|(?<![^{delimiter}\n]) +', r"\1", body)
     return body
 
 
@@ -118,7 +132,10 @@ def _rows(
         if not breaks.any():
             continue
         spans[kept] += breaks
-        swallowing |= (breaks > 0) & (pc.count_substring(column, delimiter).to_numpy() >= width - 1)
+        # Each row that is swallowed brings all its delimiters. Prose has fewer to a line.
+        further = pc.count_substring_regex(column, r"\n *\S").to_numpy().clip(1)
+        delimiters = pc.count_substring(column, delimiter).to_numpy()
+        swallowing |= (breaks > 0) & (delimiters >= further * (width - 1))
     lines = first_line + np.cumsum(spans, dtype=np.int32) - spans
     if swallowing.any():
         raise InputError(
