@@ -94,7 +94,8 @@ def _split(line: str, delimiter: str) -> list[str]:
 def _without_padding(body: str, delimiter: str) -> str:
     if delimiter == " ":
         return _SPARE_SPACES.sub(r"\1", body.replace("\t", " "))
-    if '"' in body and f'{delimiter} "' in body:  # A quote counts only at the very start of a cell.
+    # A quote counts only at the very start of a cell.
+    if '"' in body and ' "' in body and re.search(rf'[{delimiter}] +"', body):
         return re.sub(rf'("[^"]*")|(?<![^{delimiter}\n]) +', r"\1", body)
     return body
 
