@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from files.tables import advised, assert_same, bandit, conditioning, refusal
+from files.tables import advised, assert_same, bandit, changed, conditioning, refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -299,3 +299,23 @@ def test_names_that_leave_the_subjects_in_doubt(tmp_path, names):
     for name in names:
         (tmp_path / f"{name}.csv").write_text("action,reward\na,1\nb,0\n")
     refusal(tmp_path, "several subjects, or the sessions")
+
+
+@pytest.mark.parametrize(("header", "slip"), [("session", "day111"), ("environment", "11")])
+def test_a_row_that_breaks_into_another_block(header, slip):
+    table = changed(conditioning() if header == "session" else bandit(), [5], **{header: slip})
+    message = refusal(table, f"line 7: {header} is '{slip}'. The rows before and after")
+    assert len(read_trials(table, accept=advised(message, "accept"))) == len(table)
+
+
+@pytest.mark.parametrize("header", ["environment", "trial"])
+def test_a_code_in_a_key(header):
+    table = changed(bandit(), [0], **{header: "999"})
+    message = refusal(table, f"line 2: {header} is '999'.*looks like a code")
+    assert_same(read_trials(table, drop=advised(message, "drop")), read_trials(bandit()[1:]))
+
+
+def test_an_ordered_categorical_of_numbers():
+    table = two_sessions(7, 3)
+    table["session"] = pd.Categorical(table["session"], [7, 3], ordered=True)
+    assert list(read_trials(table).reward) == [1, 2]

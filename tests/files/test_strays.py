@@ -114,3 +114,8 @@ def test_a_summary_row_among_the_trials_of_a_subject():
 def test_a_mean_for_every_trial_is_not_a_subject():
     refusal(bandit().replace("p11", "Average"), "line 882: subject is 'Average'")
     assert "Max" in read_trials(bandit().replace("p11", "Max")).subjects
+
+
+def test_one_number_saved_two_ways_is_not_two_subjects(read):
+    with pytest.raises(ValueError, match=r"line 3: subject is '1\.0'. Other rows have 1\."):
+        read("subject,reward 1,0 1.0,1")

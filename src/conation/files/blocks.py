@@ -17,6 +17,7 @@ from conation.files import cells
 from conation.files.label_order import DATE_ORDERS, label_orders, natural_ranks
 from conation.files.tables import Table
 
+_ROWS_AN_INTERLOPER = 100
 _TWO_READINGS = "are dates that can be read in more than one order"
 _ONLY_NAMES = "are the names of files that share a subject, and do not tell which came first"
 
@@ -48,6 +49,8 @@ class Blocks:
         """
         if not given and self._plainly_numbered():
             return self.value
+        if not given:
+            self._refuse_interlopers()
         blocks = self._blocks
         several = blocks[blocks["group"].duplicated(keep=False)]
         rank = np.zeros(len(blocks), dtype=np.int64)
@@ -80,6 +83,23 @@ class Blocks:
         groups = [key[self._starts] for key in self.within]
         firsts = cells.any_starts(groups)
         return bool(cells.combined([key[firsts] for key in groups])[-1] == firsts.sum() - 1)
+
+    def _refuse_interlopers(self) -> None:
+        """Ask about a few rows that break into other blocks, in a file that is otherwise tidy."""
+        if _ROWS_AN_INTERLOPER * (len(self._stretches) - len(self._blocks)) > 2 * len(self.value):
+            return
+        block, group, first, size, low, high = (
+            self._stretches[name] for name in ("block", "group", "first", "size", "low", "high")
+        )
+        odd = (size == 1) & (block.shift() == block.shift(-1)) & (group == group.shift())
+        odd &= (high.shift() <= low) & (low <= low.shift(-1))
+        if odd.any() and not self.table.marks.accepts(self.header, ""):
+            doubt = (
+                "The rows before and after it share another label, and it lies between them in "
+                "time. Correct it in the file."
+            )
+            rows = np.isin(np.arange(len(self.value)), first[odd])
+            self.table.question(rows, self.header, doubt, "")
 
     @cached_property
     def _stretches(self) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from conation.core.errors import flag
+from conation.files.sheets import folded, quoted
 from conation.files.tables import Table
 
 _NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3)]
@@ -37,13 +38,20 @@ def refuse_codes(table: Table, header: str, values: np.ndarray, small: bool = Tr
     if found:
         others = np.setdiff1d(values[~np.isnan(values)], found)
         span = " to ".join(dict.fromkeys(map(_text, others[[0, -1]])))
-        # A small code, or one that is a real value elsewhere, is safest declared for its column.
-        names = [_text(code) if abs(code) > 99 else f"{header}={_text(code)}" for code in found]
         doubt = (
             f"The other values are {span}, so it looks like a code. If it means not recorded, give "
-            f"{' '.join(flag('missing', name) for name in names)}."
+            f"{_setting(table, header, found)}."
         )
         table.question(np.isin(values, found), header, doubt, _text(found[0]) * (len(found) == 1))
+
+
+def _setting(table: Table, header: str, codes: list[float]) -> str:
+    """What to say of codes that mean "not recorded". A row cannot do without its keys."""
+    if folded(header) in table.marks.keys:
+        return flag("drop", f"{quoted(header)} in [{', '.join(map(_text, codes))}]")
+    # A small code, or one that is a real value elsewhere, is safest declared for its column.
+    names = [_text(code) if abs(code) > 99 else f"{header}={_text(code)}" for code in codes]
+    return " ".join(flag("missing", name) for name in names)
 
 
 def refuse_repeated_codes(table: Table, header: str, sessions: pd.DataFrame) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from conation.core.errors import InputError, flag, listing, unknown
 from conation.files import cells
 from conation.files.blocks import Blocks
+from conation.files.missing_codes import refuse_codes
 from conation.files.reading import texts
 from conation.files.roles import KEYS, Roles, distinct
 from conation.files.sheets import folded, quoted
@@ -165,17 +166,19 @@ def _columns(roles: Roles, role: str, given: Mapping[str, Sequence[str]]) -> lis
     for header in headers:
         counter = role in ("trial", "step") and header == headers[-1]
         own = given.get(header, ())
+        kind = table.frame[header].dtype
+        if not own and isinstance(kind, pd.CategoricalDtype) and kind.ordered:
+            own = cells.trimmed(kind.categories).to_pylist()
         if counter or table.is_numeric(header):
             if (numbers := _numbers(table, header, role)) is not None:
+                if role != "step":
+                    refuse_codes(table, header, numbers, small=False)
                 found.append(_Key(header, numbers, None, own))
             continue
         labels = distinct(table, header, table.recorded(header))
         if "" in labels.categories:
             _refuse_gaps(table, header, labels == "", role)
         refuse_twins(table, header, labels, cells.code_counts(labels.codes, len(labels.categories)))
-        kind = table.frame[header].dtype
-        if not own and isinstance(kind, pd.CategoricalDtype) and kind.ordered:
-            own = cells.trimmed(kind.categories).to_pylist()
         found.append(_Key(header, labels.codes, labels.categories, own))
     return found
 

@@ -65,6 +65,8 @@ class Roles:
         """A role's labels, "" where missing. Those of several columns are joined by "/"."""
         read = self.table.labels if role == "subject" else self.table.recorded
         labels, *others = (distinct(self.table, h, read(h)) for h in self.headers[role])
+        if role in ("subject", "cue", "state"):
+            _refuse_two_forms(self.table, self.headers[role][0], labels)
         for other in others:
             width = len(other.categories)
             codes, pairs = pd.factorize(labels.codes.astype(np.int64) * width + other.codes)
@@ -85,6 +87,15 @@ def distinct(table: Table, header: str, labels: pd.Categorical) -> pd.Categorica
     if len(set(map(_likeness, names))) < len(names):
         check_case(table, header, labels, [[name] for name in names])
     return labels
+
+
+def _refuse_two_forms(table: Table, header: str, labels: pd.Categorical) -> None:
+    """Tables that are joined may have saved one number as 1 and as 1.0."""
+    names = labels.categories
+    for name in names[names.str.endswith(".0")]:
+        if cells.plain(name) != name and cells.plain(name) in names:
+            remedy = f"Other rows have {cells.plain(name)}. Spell them alike, or use `recode`."
+            table.refuse(labels == name, header, remedy)
 
 
 def check_case(
