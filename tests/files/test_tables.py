@@ -166,6 +166,7 @@ def test_clear_numbers(tmp_path, text, value):
         ("subject,reward\n1,1e999\n", "finite"),
         ("subject,reward\n1,1,5\n", "line 2: the header has 2 cells"),
         ('subject,reward,note\n1,1,"a\n2,1,b\n3,1,c\n', "line 2: a double quote"),
+        ("subject\treward\n1\ta\t5\n2\ta\t\n", "line 2: the row has more cells"),
         ("subject,reward,Reward\n1,1,2\n", "2 columns named"),
         ("subject,rewrad\n1,1\n", "Did you mean 'rewrad'"),
         ("subject,reward", "no rows"),

@@ -150,3 +150,28 @@ def test_two_columns_of_trial_numbers_must_give_one_order(read):
     assert len(read("subject,trial,trialNum,reward 1,0,1,0 1,1,2,0 1,2,3,0")) == 3
     with pytest.raises(InputError, match="trial and trialNum could each be the trial"):
         read("subject,trial,trialNum,reward 1,3,1,0 1,1,2,0 1,2,3,0")
+
+
+def test_settings_as_python_users_write_them():
+    table = conditioning(2).replace({"response": {"4": "999"}})
+    clean = read_trials(table, missing=999)
+    for missing in {"response": 999}, np.array([999]), range(998, 1000):
+        assert_same(read_trials(table, missing=missing), clean)
+    refusal(table, "order is 'session=file'. Give a dict", order="session=file")
+
+
+def test_a_column_of_arrays_is_left_alone():
+    table = bandit(1)
+    table.insert(1, "trace", [np.ones(2)] * 80)
+    assert_same(read_trials(table), read_trials(bandit(1)))
+
+
+def test_covariates_with_no_id_are_ignored():
+    people = pd.DataFrame({"subject": ["", "p00", ""], "age": ["years", 30, "mean"]})
+    assert set(read_trials(bandit(1), covariates=people).covariate("age")) == {30}
+    refusal(bandit(1), "the covariates table has a header but no rows", covariates=people[:0])
+    refusal(bandit(1), "no row for these subjects: p00", covariates=people[:1])
+
+
+def test_thousands_in_a_response_are_not_taken_for_keys():
+    refusal(conditioning(1).assign(response="2,535.5"), "Give a plain number")

@@ -74,6 +74,7 @@ def joined(table: Table, keys: Sequence[str], covariates: Table) -> Table:
     if not all(map(covariates.find, keys)):
         own = (covariates.find(*SUBJECT_HEADERS) or keys[-1],)
     own = tuple(map(covariates.require, own))
+    covariates = covariates.take(np.asarray(covariates.labels(own[-1]) != ""))
     ids = pd.Index(Roles(covariates, {"subject": own}).labels("subject").astype("str"))
     covariates.refuse(ids.duplicated(), own[-1], "That subject has an earlier row. Keep one.")
     subjects = Roles(table, {"subject": tuple(keys)}).labels("subject")

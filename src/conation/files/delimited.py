@@ -59,12 +59,19 @@ def read_delimited(data: bytes, name: str, expect: Collection[str], encoding: st
     delimiter = _delimiter(openings[top])
     header = _split(openings[top], delimiter)
     check_size(name, columns=len(header))
+    named = len(header)
     last = _split(openings[-1], delimiter)
-    if not any(last[len(header) :]):  # Some programs end every row with a delimiter.
-        header += [""] * (len(last) - len(header))
+    if not any(last[named:]):  # Some programs end every row with a delimiter.
+        header += [""] * (len(last) - named)
     first_line = text.count("\n", 0, head[top].end()) + 2
     body = _without_padding(text[head[top].end() + 1 :], delimiter).encode()
     columns, lines, notes = _rows(body or b"\n", delimiter, len(header), first_line, name)
+    for column in columns[named:]:
+        if (filled := pc.not_equal(pc.utf8_trim_whitespace(column), "").to_numpy()).any():
+            raise InputError(
+                f"{name}, line {lines[filled.argmax()]}: the row has more cells than the header's "
+                f"{named}. Give every column a header, the one that numbers the rows included."
+            )
     if encoding is None and used.lower() not in _UNICODE:
         notes.append(f"The text was taken to be {used}. If letters look wrong, give --encoding.")
     return from_cells(header, columns, lines)._replace(delimiter=delimiter, notes=tuple(notes))

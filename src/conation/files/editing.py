@@ -13,7 +13,7 @@ from conation.files import cells
 from conation.files.covariates import joined, refuse_unmatched
 from conation.files.expressions import derived, meets, mentioned
 from conation.files.marks import Marks
-from conation.files.reading import Columns, Reading, texts
+from conation.files.reading import Columns, Reading, check_shapes, texts
 from conation.files.roles import (
     KEYS,
     ROLES,
@@ -30,6 +30,7 @@ from conation.files.tables import SUBJECT_HEADERS, Table
 
 def read_roles(source: Any, reading: Reading) -> Roles:
     """Read a table; recode, fill down, join covariates, drop, fill and derive; find the roles."""
+    check_shapes(reading)
     asked = {_role(role): names for role, names in (reading.get("column") or {}).items()}
     recode = dict(reading.get("recode") or {})
     derive = reading.get("derive") or {}
@@ -51,9 +52,9 @@ def read_roles(source: Any, reading: Reading) -> Roles:
     covariates = None
     if (given := reading.get("covariates")) is not None:
         expect = (*SUBJECT_HEADERS, *subject)
-        covariates = read_table(given, expect, encoding=reading.get("encoding"))
-        if isinstance(given, pd.DataFrame):
-            covariates = replace(covariates, source="the covariates table")
+        covariates = read_table(
+            given, expect, encoding=reading.get("encoding"), called="the covariates table"
+        )
         covariates = _recoded(replace(covariates, marks=marks), recode, {})
     # Ids that are derived do not exist yet, so their covariates have to wait.
     early = set(map(folded, subject)).isdisjoint(map(folded, derive))

@@ -1,8 +1,9 @@
 """The settings that say how a trial table is to be read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
+from conation.core.errors import InputError
 from conation.files.sources import TableSource
 
 Columns = Mapping[str, str | Sequence[str]]
@@ -29,8 +30,19 @@ class Reading(TypedDict, total=False):
 
 
 def texts(given: object) -> list[str]:
-    """A setting that takes one item or several, as a list of text."""
+    """A setting that takes one item or several, as a list of text. `{"cue": 9}` is `cue=9`."""
     if given is None:
         return []
-    items = given if isinstance(given, list | tuple | set) else [given]
-    return [str(item) for item in items]
+    if isinstance(given, Mapping):
+        return [f"{name}={item}" for name, items in given.items() for item in texts(items)]
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return [str(item) for item in given]
+    return [str(given)]
+
+
+def check_shapes(reading: Reading) -> None:
+    """Refuse a setting that takes a dict, if it was written as on the command line."""
+    for name in "column", "recode", "derive", "fill", "order":
+        given = reading.get(name)
+        if given and not isinstance(given, Mapping):
+            raise InputError(f"{name} is {given!r:.60}. Give a dict: {name}={{COLUMN: VALUE}}.")

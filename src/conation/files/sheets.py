@@ -108,7 +108,8 @@ def without_repeated_header(sheet: Sheet) -> Sheet:
     if frame.shape[1] < 2 or pd.api.types.is_numeric_dtype(frame.iloc[:, 1]):
         return sheet
     # The second column is searched, since the first may start with its file's byte-order mark.
-    second = frame.iloc[:, 1].array
+    typed = frame.iloc[:, 1]
+    second = (typed.astype("str") if typed.dtype == object else typed).array
     suspects = np.flatnonzero(pd.array(second == frame.columns[1]).to_numpy(bool, na_value=False))
     if not len(suspects):
         return sheet

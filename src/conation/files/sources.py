@@ -37,6 +37,7 @@ def read_table(
     file_name: str | None = None,
     subject: Sequence[str] = SUBJECT_HEADERS,
     session: Sequence[str] = (),
+    called: str = "the table",
 ) -> Table:
     """Read a file, a folder of files with the same columns, or a data frame.
 
@@ -47,12 +48,13 @@ def read_table(
         file_name: A pattern, such as `{subject}_{session}`, by which names give columns.
         subject: The headers that may hold subjects. Files that have none are named for theirs.
         session: The same for sessions, if files that share a subject are to be its sessions.
+        called: What messages call a data frame.
     """
     if isinstance(source, pd.DataFrame):
         if file_name or sheet:
             raise InputError("A data frame has no file name or sheet. Leave that setting out.")
-        check_size("the table", rows=len(source), columns=source.shape[1])
-        table = _table(numbered(source), "the table")
+        check_size(called, rows=len(source), columns=source.shape[1])
+        table = _table(numbered(source), called)
     elif isinstance(source, str | PathLike):
         path = Path(source).expanduser()
         names = {folded(name) for name in expect}

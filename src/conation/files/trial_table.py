@@ -87,9 +87,7 @@ def _outcomes_table(reading: Reading) -> Table | None:
     if source is None:
         return None
     expect = ("outcome", "reward", "environment")
-    table = read_table(source, expect, encoding=reading.get("encoding"))
-    is_frame = isinstance(source, pd.DataFrame)
-    return replace(table, source="the outcomes table") if is_frame else table
+    return read_table(source, expect, encoding=reading.get("encoding"), called="the outcomes table")
 
 
 def _read_as_missing(roles: Roles) -> list[str]:
@@ -139,6 +137,7 @@ def _responses(roles: Roles) -> np.ndarray:
     if "response" not in roles.asked and not opening.is_numeric(header):
         labels = opening.recorded(header)
         numbers, words = cells.spelled_numbers(cells.as_text(labels.categories))
+        words &= ~cells.matches(cells.as_text(labels.categories), r"^[\d.,]+$")
         # jsPsych and Gorilla keep the key that was pressed under this name.
         if words.sum() > len(numbers) - numbers.null_count:
             remedy = (
