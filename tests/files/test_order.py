@@ -194,6 +194,7 @@ def test_the_alphabet_does_not_order_a_subjects_files(tmp_path):
         ["study2_s1_task", "study2_s2_task", "study2_s10_task"],
         ["s1_2024-01-02", "s2_2024-01-02", "s3_2024-01-05"],
         ["anna", "ben", "cleo"],
+        ["part1", "part2"],
     ],
 )
 def test_one_file_a_subject(tmp_path, names):

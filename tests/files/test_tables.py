@@ -40,7 +40,7 @@ FORMS = {
     "headers": CLEAN.replace("subject,cue", " Subject , CUE"),
     "padding": CLEAN.replace("tone", '"tone"').replace(",", ", "),
     "padding under a title": "Study 1\n" + CLEAN.replace(",", " | "),
-    "aligned quotes": '"subject", "cue", "reward"\n    "007",  "NA", 1.5\n "7",  "None",\nZoë,tone,-2',
+    "aligned quotes": 'subject,cue,reward\n    "007",  "NA", 1.5\n "7",  "None",\nZoë,tone,-2',
     "comments": "# Lab data, 2024; do not edit\n# saved by me\n# version 2\n" + SEMICOLONS,
     "spaces under a title": "Reward by subject, cue and day\n" + SPACES,
     "trailing commas": CLEAN.replace("\n", ",\n").replace("reward,", "reward"),

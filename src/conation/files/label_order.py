@@ -11,7 +11,7 @@ import numpy as np
 
 DATE_ORDERS = ("ymd", "dmy", "mdy")
 
-SESSION_WORDS = "day|session|sess|ses|visit|week|wave|run|block|part|phase"
+SESSION_WORDS = "day|session|sess|ses|visit|week|wave|run|block|phase"
 """The words that a session's number may follow, as a regular expression."""
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -24,7 +24,7 @@ _NOT_A_TIME = re.compile(r"\d\s*([mµμun]?g|[mµμu]l|%|hz)(?![a-z])|\d[-/._ ]\
 """A dose; or part of a date, whose first number need not be the one that counts most."""
 
 _COUNTED = re.compile(rf"\D*(?=\d+_\D*$)|\D*(?<![a-z])({SESSION_WORDS})[-_ ]*(?=\d+\D*$)")
-"""The start of a label whose one number counts sessions, so that any words after it only describe."""
+"""The start of a label whose one number counts sessions, so that words after it only describe."""
 
 
 class LabelOrder(NamedTuple):
