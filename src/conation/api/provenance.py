@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from conation.files.sources import TableSource, source_digest
+from conation.population.priors import priors_as_text
 
 if TYPE_CHECKING:  # It loads JAX, which a profile analysis does without.
     from conation.core.model import Model
@@ -57,6 +58,8 @@ def run_record(command: str, given: Mapping[str, Any], models: Iterable["Model"]
     settings = {
         name: value for name, value in given.items() if value is not None and name not in files
     }
+    if "prior" in settings:
+        settings["prior"] = priors_as_text(settings["prior"])
     inputs = {name: described(source) for name, source in files.items()}
     names = [model.name for model in models]
     return {

@@ -37,7 +37,15 @@ def _probit(p: Array) -> Array:
 
 @dataclass(frozen=True)
 class Link:
-    """A map between a parameter's natural scale and the whole real line."""
+    """A map between a parameter's natural scale and the whole real line, its link scale.
+
+    Attributes:
+        name: As reports and `run.json` give it.
+        to_natural: From the link scale, element by element. It takes NumPy and JAX arrays.
+        from_natural: Its inverse, for NumPy arrays.
+        lowest: The lower end of the natural scale.
+        highest: The upper end.
+    """
 
     name: str
     to_natural: Callable[[Array], Array] = field(repr=False)
@@ -47,9 +55,13 @@ class Link:
 
 
 IDENTITY = Link("identity", lambda x: x, lambda x: x)
+"""The link for a parameter that may be any number."""
 LOG = Link("log", lambda x: x.__array_namespace__().exp(x), np.log, 0.0)
+"""The link for a positive parameter."""
 LOGIT = Link("logit", _logistic, _logit, 0.0, 1.0)
+"""The link for a parameter from 0 to 1."""
 PROBIT = Link("probit", lambda x: _logistic(_CUBIC * x**3 + _LINEAR * x), _probit, 0.0, 1.0)
+"""Another link from 0 to 1: Stan's `Phi_approx` (Bowling et al. 2009)."""
 LINKS = {link.name: link for link in (IDENTITY, LOG, LOGIT, PROBIT)}
 
 
@@ -73,7 +85,16 @@ def log_above(floor: float) -> Link:
 
 @dataclass(frozen=True)
 class Prior:
-    """A prior on the link scale. For a spread it is folded at zero, as in half-normal."""
+    """A prior on the link scale, for a `Parameter` or for the `prior` of `fit`.
+
+    `Prior(-3, 1)` is `"normal(-3, 1)"`. For a spread it is folded at zero, so there
+    `Prior(0, 0.5)` is `"halfnormal(0.5)"`.
+
+    Attributes:
+        centre: The mean of a normal, or the median of a Cauchy. For a spread, 0.
+        scale: The standard deviation of a normal, or the scale of a Cauchy. Above 0.
+        family: `"normal"` or `"cauchy"`.
+    """
 
     centre: float
     scale: float
@@ -92,6 +113,8 @@ class Parameter:
         spread: The prior on the standard deviation between subjects.
         effect: The prior on each term of a formula; by default, normal with the location's scale.
         typical: The population that simulations draw from; by default, around `default`.
+        symbol: As figures and reports write it, such as κ.
+        about: What it means, in a few words.
         positive: Zero itself is not a valid value.
         state: The only state in which the parameter acts, if there is one.
         inert: Why the table cannot inform the parameter; a fit then holds it at `default`.

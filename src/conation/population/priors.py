@@ -1,4 +1,4 @@
-"""Priors that users state, such as `lapse.spread = "halfnormal(0.2)"`."""
+"""Priors that users state, as text such as `lapse.spread = "halfnormal(0.2)"` or as objects."""
 
 import math
 import re
@@ -7,16 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 from conation.core.errors import InputError, unknown
-from conation.core.parameters import LINKS, Parameter, Prior
+from conation.core.parameters import LINKS, Link, Parameter, Prior
 
 _PARTS = ("link", "location", "spread", "effect")
 _CALL = re.compile(r"(half)?[-_ ]?(normal|cauchy)\s*\(([^()]*)\)")
 
 
 def nest(given: Mapping[str, Any]) -> dict[str, dict[str, str]]:
-    """By parameter and then by part, whether given so or as PARAMETER.PART."""
+    """Text by parameter and then by part, whether given so or as PARAMETER.PART."""
     nested: dict[str, dict[str, str]] = {}
-    for key, value in given.items():
+    for key, value in priors_as_text(given).items():
         name, _, part = (key, "", "") if isinstance(value, Mapping) else key.rpartition(".")
         if not name or "]" in part:
             raise InputError(
@@ -25,6 +25,16 @@ def nest(given: Mapping[str, Any]) -> dict[str, dict[str, str]]:
             )
         nested.setdefault(name, {}).update({part: value} if part else value)
     return nested
+
+
+def priors_as_text(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The same mapping, with each `Prior` and `Link` as the text that means exactly the same."""
+    return {
+        key: {part: _text(each, f"{key}.{part}") for part, each in value.items()}
+        if isinstance(value, Mapping)
+        else _text(value, key)
+        for key, value in given.items()
+    }
 
 
 def with_priors(parameters: list[Parameter], given: dict[str, dict[str, str]]) -> list[Parameter]:
@@ -36,6 +46,31 @@ def describe_prior(prior: Prior, half: bool = False) -> str:
     if half:
         return f"half{prior.family}({prior.scale:.3g})"
     return f"{prior.family}({prior.centre:.3g}, {prior.scale:.3g})"
+
+
+def _text(value: object, key: str) -> str:
+    if isinstance(value, Link):
+        if value not in LINKS.values():
+            raise InputError(
+                f"--prior {key}: give conation.IDENTITY, LOG, LOGIT or PROBIT. A link of your "
+                "own belongs in the model's Parameter."
+            )
+        return value.name
+    if not isinstance(value, Prior):
+        return str(value)
+    if not key.endswith(".spread"):
+        return f"{value.family}({_digits(value.centre)}, {_digits(value.scale)})"
+    if value.centre != 0:
+        raise InputError(
+            f"--prior {key} is {value}, but the prior on a spread is folded at zero. "
+            "Give it a centre of 0."
+        )
+    return f"half{value.family}({_digits(value.scale)})"
+
+
+def _digits(number: object) -> str:
+    """Every digit, so that the text gives the same number back."""
+    return str(number).removesuffix(".0")
 
 
 def _changed(parameter: Parameter, parts: dict[str, str]) -> Parameter:
