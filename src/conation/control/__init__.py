@@ -1,4 +1,7 @@
-"""Bayesian beliefs about control (Huys & Dayan 2009): priors, exact planning and measures."""
+"""Bayesian beliefs about control (Huys & Dayan 2009): priors, exact planning and measures.
+
+Equations, figures and sections are the article's, and "S" marks those of its supplement.
+"""
 
 from conation.control.achievable import OutcomesPrior, RewardsPrior, shares_of
 from conation.control.entropy import DirichletPrior, SetSizePrior

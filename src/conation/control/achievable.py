@@ -55,8 +55,13 @@ class _PairingPrior(Prior):
 class OutcomesPrior(_PairingPrior):
     """Achievable outcomes (Eqs S11 to S18): all pairings with `size` pairs are equally likely.
 
-    `size` is a whole number, or weights over the sizes 0, 1, 2, ..., or None for equal weights on
-    every possible size. `c` runs from chance, 1/outcomes, to 1.
+    A pairing gives each action at most one outcome, and each outcome at most one action. A paired
+    action brings its outcome with probability `c`, and an unpaired one is uniform.
+
+    Args:
+        size: A whole number; or weights over the sizes 0, 1, 2, ...; or None, for equal weights on
+            every possible size.
+        c: From chance, 1/outcomes, to 1. A number, or (grid,).
     """
 
     def __init__(self, size: ArrayLike | None, c: ArrayLike) -> None:
@@ -117,8 +122,14 @@ class OutcomesPrior(_PairingPrior):
 class RewardsPrior(_PairingPrior):
     """Achievable rewards (Eqs S19 to S24): p(M, c | chi) ∝ exp(−(chi − x)² / 2·sigma²).
 
-    x is the strength of c times the `shares` of the outcomes that M covers (Eq. S20); see
-    `shares_of`. Before that weighting, every M counts once and c is uniform from chance to 1.
+    M is a pairing, as in `OutcomesPrior`. With L outcomes, x is (L·c − 1)/(L − 1) times the shares
+    of the outcomes that M covers (Eq. S20). Before that weighting, every M counts once and c is
+    uniform from chance to 1.
+
+    Args:
+        chi: The fraction of reward that is under control, from 0 to 1. A number, or (grid,).
+        shares: Each outcome's share of the reward, as `shares_of` gives: (outcomes,).
+        sigma: How far x may lie from `chi`. At least 0.001.
     """
 
     def __init__(self, chi: ArrayLike, shares: ArrayLike, sigma: float = 0.05) -> None:
@@ -188,7 +199,14 @@ class RewardsPrior(_PairingPrior):
 
 
 def shares_of(rewards: ArrayLike) -> Floats:
-    """Each outcome's share of the reward, counted from the worst outcome (Eq. 3)."""
+    """Each outcome's share of the reward, counted from the worst outcome (Eq. 3).
+
+    Args:
+        rewards: What each outcome is worth: (outcomes,). They must not all be equal.
+
+    Returns:
+        Shares that sum to 1: (outcomes,).
+    """
     worths = checks.rewards(rewards)
     gains = worths - worths.min()
     if not gains.any():

@@ -14,7 +14,11 @@ class SetSizePrior(Prior):
     """Outcome entropy, by the size of each action's set of outcomes (Eqs S1 to S10).
 
     An action has k possible outcomes with probability ∝ zeta^(k − 1), and a symmetric
-    Dirichlet(alpha) over them. Small `zeta` is high control.
+    Dirichlet(alpha) over them.
+
+    Args:
+        zeta: Above 0; small is high control. A number, or (grid,).
+        alpha: The Dirichlet concentration of each possible outcome.
     """
 
     def __init__(self, zeta: ArrayLike, alpha: float = 1.0) -> None:
@@ -65,7 +69,11 @@ class SetSizePrior(Prior):
 class DirichletPrior(Prior):
     """The Dirichlet process of Huys, Vogelstein & Dayan (2009), with concentration exp(−control).
 
-    With concentration a, the predictive is (a/L + n_o) / (a + n).
+    With concentration a and L outcomes, one that was seen k times in n has the
+    probability (a/L + k) / (a + n).
+
+    Args:
+        control: From −15 to 30; large is high control. A number, or (grid,).
     """
 
     def __init__(self, control: ArrayLike) -> None:

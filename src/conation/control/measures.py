@@ -13,12 +13,23 @@ from conation.core.errors import InputError
 
 
 def outcome_entropy(environment: ArrayLike) -> Floats:
-    """The entropy of each action's outcomes, in nats: (actions,). Low entropy is high control."""
+    """The entropy of each action's outcomes, −Σ p log p. Low entropy is high control.
+
+    Args:
+        environment: Outcome probabilities, whose rows sum to 1: (actions, outcomes).
+
+    Returns:
+        Entropies in nats: (actions,).
+    """
     return entr(_accept(environment)).sum(1)
 
 
 def achievable_outcomes(environment: ArrayLike) -> float:
-    """The fraction of outcomes under control: `achievable_rewards` with equal shares."""
+    """The fraction of outcomes under control: `achievable_rewards` with equal shares.
+
+    Args:
+        environment: Outcome probabilities, whose rows sum to 1: (actions, outcomes).
+    """
     outcomes = _accept(environment).shape[1]
     return achievable_rewards(environment, np.full(outcomes, 1 / outcomes))
 
@@ -29,6 +40,10 @@ def achievable_rewards(environment: ArrayLike, shares: ArrayLike) -> float:
     Actions are paired one-to-one with outcomes so as to maximise Σ share · strength, where strength
     is how far the outcome's probability is from chance to certainty. This is Eq. S20 for the
     article's environments; the extension to any other is ours.
+
+    Args:
+        environment: Outcome probabilities, whose rows sum to 1: (actions, outcomes).
+        shares: Each outcome's share of the reward, as `shares_of` gives: (outcomes,).
     """
     from scipy.optimize import linear_sum_assignment
 

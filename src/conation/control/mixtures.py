@@ -29,6 +29,10 @@ class SpectatorPrior(_Wrapper):
     With probability spectator · exp(−chi² / 2·sigma²), all actions share one unknown Dirichlet(1)
     distribution: outcomes may be predictable, but choosing makes no difference. Without it, the
     luck of a yoked subject whose master escapes reads as control.
+
+    Args:
+        rewards_prior: The prior for environments in which choosing does make a difference.
+        spectator: The probability of the added hypothesis at chi = 0.
     """
 
     def __init__(self, rewards_prior: RewardsPrior, spectator: float = 0.5) -> None:
@@ -63,7 +67,10 @@ class SpectatorPrior(_Wrapper):
 class MixturePrior(_Wrapper):
     """Full Bayes over the grid of `prior`: every observation changes the `weights`.
 
-    `weights` is (grid,), or (beliefs, grid) for a prior whose own grid is those beliefs.
+    Args:
+        prior: Any prior with a grid.
+        weights: The belief about that grid: (grid,). Or (beliefs, grid), and then the mixture's
+            own grid is those beliefs.
     """
 
     def __init__(self, prior: Prior, weights: ArrayLike) -> None:
@@ -105,7 +112,7 @@ class AveragedPrior(MixturePrior):
     """The article's transfer (Eq. S23): predictions are averaged under fixed `weights`.
 
     The weights do not change within an environment. The evidence is still the mixture's, so here
-    alone the predictive is not a ratio of evidences.
+    alone the predictive is not a ratio of evidences. The arguments are those of `MixturePrior`.
     """
 
     def _shares(self, joint: Floats, total: Floats) -> Floats:

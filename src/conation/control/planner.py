@@ -27,13 +27,21 @@ REMEMBERED_BYTES = 2**28
 
 @dataclass(frozen=True)
 class Plan:
-    """Solved states. Unavailable actions have the value 0 throughout."""
+    """What `Planner.solve` returns. Unavailable actions have the value 0 throughout.
 
-    q: Floats  # (states, grid, actions)
-    immediate: Floats  # (states, grid, actions): Q at depth 1
-    log_evidence: Floats  # (states, grid)
-    depth: Integers  # (states,)
-    available: Mask  # (states, actions)
+    Attributes:
+        q: The total reward expected from each action: (states, grid, actions).
+        immediate: Q at depth 1: (states, grid, actions).
+        log_evidence: The log probability of each state's counts: (states, grid).
+        depth: The choices left: (states,).
+        available: The actions that the plan may use: (states, actions).
+    """
+
+    q: Floats
+    immediate: Floats
+    log_evidence: Floats
+    depth: Integers
+    available: Mask
 
     @property
     def exploration_bonus(self) -> Floats:
@@ -66,7 +74,12 @@ class _Level(NamedTuple):
 
 
 class Planner:
-    """Q values under `prior`, for outcomes worth `rewards`. It remembers what it has solved."""
+    """The values of `q_values`, for repeated calls. It remembers the states that it has solved.
+
+    Args:
+        prior: The belief about environments.
+        rewards: What each outcome is worth: (outcomes,).
+    """
 
     def __init__(self, prior: Prior, rewards: ArrayLike) -> None:
         self.prior = prior
@@ -78,9 +91,15 @@ class Planner:
     ) -> Plan:
         """Plan from each state.
 
-        `counts` is (states, actions, outcomes). `depth`, (states,) or one number, is the number of
-        choices left. `available`, (states, actions) or (actions,), marks the actions that the plan
-        may use; by default all. What was seen of the others still informs the prior.
+        Args:
+            counts: How often each action gave each outcome: (states, actions, outcomes).
+            depth: How many choices are left, this one included. One number, or (states,).
+            available: The actions that the plan may use: (states, actions) or (actions,). By
+                default all. What was seen of the others still informs the prior.
+
+        Raises:
+            InputError: The plan would take over 5 minutes or 2 GB. The message names a depth that
+                would fit.
         """
         roots, depths = self._accept(counts, depth, available)
         actions = roots.counts.shape[1]
@@ -265,7 +284,21 @@ def _plan(
 
 
 def q_values(prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike) -> Floats:
-    """Total reward expected from each action, then `depth` − 1 best choices: (..., actions)."""
+    """Total reward expected from each action, then `depth` − 1 best choices.
+
+    With counts N and rewards R, `Q_D(N, a) = Σ_o p(o | N, a) (R_o + max_b Q_{D−1}(N + (a, o), b))`
+    and `Q_0 = 0`.
+
+    Args:
+        prior: The belief about environments.
+        counts: How often each action gave each outcome: (actions, outcomes), or
+            (states, actions, outcomes).
+        rewards: What each outcome is worth: (outcomes,).
+        depth: How many choices are left, this one included. One number, or (states,).
+
+    Returns:
+        (states, grid, actions), with each of the first two axes only if it was given.
+    """
     plan, shape = _plan(prior, counts, rewards, depth)
     return plan.q.reshape(shape + plan.q.shape[-1:])
 
@@ -273,7 +306,20 @@ def q_values(prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLi
 def exploration_bonus(
     prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
 ) -> Floats:
-    """The part of each Q value that comes from learning: (..., actions). See `Plan`."""
+    """The part of each Q value that comes from learning (section 3.1.1).
+
+    At depth D it is `Q_D(a) − Q_1(a) − (D − 1) max Q_1`.
+
+    Args:
+        prior: The belief about environments.
+        counts: How often each action gave each outcome: (actions, outcomes), or
+            (states, actions, outcomes).
+        rewards: What each outcome is worth: (outcomes,).
+        depth: How many choices are left, this one included. One number, or (states,).
+
+    Returns:
+        (states, grid, actions), with each of the first two axes only if it was given.
+    """
     plan, shape = _plan(prior, counts, rewards, depth)
     return plan.exploration_bonus.reshape(shape + plan.q.shape[-1:])
 
@@ -281,6 +327,17 @@ def exploration_bonus(
 def incentive_contrast(
     prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
 ) -> Floats:
-    """The best Q value less the worst. See `Plan`."""
+    """How much the choice matters: the best Q value less the worst (section 3.1.1).
+
+    Args:
+        prior: The belief about environments.
+        counts: How often each action gave each outcome: (actions, outcomes), or
+            (states, actions, outcomes).
+        rewards: What each outcome is worth: (outcomes,).
+        depth: How many choices are left, this one included. One number, or (states,).
+
+    Returns:
+        (states, grid), with each axis only if it was given.
+    """
     plan, shape = _plan(prior, counts, rewards, depth)
     return plan.incentive_contrast.reshape(shape)[()]

@@ -15,9 +15,15 @@ def posterior(
 ) -> Floats:
     """The probability of each value on the prior's grid of zeta, c, chi or control (Eq. S24).
 
-    `weights` is the belief beforehand; by default equal. Counts shaped (environments, actions,
-    outcomes) give (environments, grid), as in Fig. 2A. With `pooled`, the environments share one
-    value, as in Fig. 2B, and the result is (grid,).
+    Args:
+        prior: Any prior with a grid.
+        counts: How often each action gave each outcome: (actions, outcomes), or
+            (environments, actions, outcomes).
+        weights: The belief beforehand: (grid,). By default, equal.
+        pooled: Whether the environments share one value (Fig. 2B), or each has its own (Fig. 2A).
+
+    Returns:
+        (grid,); or (environments, grid) for several environments that are not pooled.
     """
     if not prior.grid_shape:
         raise InputError(
@@ -34,7 +40,14 @@ def posterior(
 def size_posterior(counts: ArrayLike, c: float | None = None) -> Floats:
     """The probability that 0, 1, 2, ... outcomes are controlled, all equally likely beforehand.
 
-    Shaped (..., min(actions, outcomes) + 1). Unless `c` is given, it is uniform from chance to 1.
+    Args:
+        counts: How often each action gave each outcome: (actions, outcomes), or
+            (environments, actions, outcomes).
+        c: The probability that a controlled outcome follows its action, as in `OutcomesPrior`. By
+            default it is unknown, and uniform from chance to 1.
+
+    Returns:
+        (min(actions, outcomes) + 1,), after any axis of environments.
     """
     array = checks.counts(counts)
     actions, outcomes = array.shape[-2:]

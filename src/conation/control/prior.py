@@ -30,6 +30,9 @@ class Prior(ABC):
     number or a 1-D grid. Results start with the axes (states, grid), each only if it was given.
 
     A new prior sets `grid_shape` and implements `forecast` and `sample`.
+
+    Attributes:
+        grid_shape: `()` for one value of the control parameter, or `(grid,)` for several.
     """
 
     grid_shape: tuple[int, ...]
@@ -40,7 +43,15 @@ class Prior(ABC):
         return self.grid_shape[0] if self.grid_shape else 1
 
     def log_evidence(self, counts: ArrayLike) -> Floats:
-        """log Z: the log probability of one ordered sequence of outcomes with these counts."""
+        """log Z: the log probability of one ordered sequence of outcomes with these counts.
+
+        Args:
+            counts: How often each action gave each outcome: (actions, outcomes), or
+                (states, actions, outcomes).
+
+        Returns:
+            (states, grid), with each axis only if it was given.
+        """
         states, shape = self._accept(counts)
         result = np.empty((len(states), self.grid_size))
         for part in self.batches(states):
@@ -48,7 +59,15 @@ class Prior(ABC):
         return result.reshape(shape)[()]
 
     def predictive(self, counts: ArrayLike) -> Floats:
-        """The chance of each next outcome, Z(N + one more) / Z(N): (..., actions, outcomes)."""
+        """The chance of each next outcome, Z(N + one more) / Z(N).
+
+        Args:
+            counts: How often each action gave each outcome: (actions, outcomes), or
+                (states, actions, outcomes).
+
+        Returns:
+            (states, grid, actions, outcomes), with each of the first two only if it was given.
+        """
         states, shape = self._accept(counts)
         result = np.empty((len(states), self.grid_size, *states.shape[1:]))
         for part in self.batches(states):
@@ -58,7 +77,16 @@ class Prior(ABC):
         return result.reshape(shape + states.shape[1:])
 
     def draw(self, actions: int, outcomes: int, seed: int | np.random.Generator) -> Floats:
-        """One environment from the prior: outcome probabilities shaped (actions, outcomes)."""
+        """One environment from the prior, which must have a single value and no grid.
+
+        Args:
+            actions: How many actions it has.
+            outcomes: How many outcomes; at least 2.
+            seed: The same seed repeats a draw.
+
+        Returns:
+            Outcome probabilities: (actions, outcomes).
+        """
         if self.grid_shape:
             raise InputError("Cannot draw from a grid. Give the prior one value of its parameter.")
         actions = int(checks.whole("actions", actions, (0,), "one number", low=1))
