@@ -143,7 +143,7 @@ def test_load_gives_back_a_profile(tmp_path):
 
 
 def test_load_gives_other_commands_tables_and_refuses_other_folders(tmp_path):
-    write_results(tmp_path / "o", {"claims": pd.DataFrame({"a": [1]})}, {"command": "reproduce"})
+    write_results(tmp_path / "o", {"claims": pd.DataFrame({"a": [1]})}, {"command": "other"})
     loaded = conation.load(tmp_path / "o")
     assert isinstance(loaded, Results)
     assert list(loaded.tables) == ["claims"]

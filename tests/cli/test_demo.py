@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -26,3 +27,8 @@ def test_the_demo_recovers_kappa_and_chi_and_writes_the_files_of_a_fit(command):
     html = Path("conation-demo/report.html").read_text(encoding="utf-8")
     assert "Simulated data" in html
     assert html.count("<img") == 2
+    assert results.figures == ["satiety", "vending"]
+    assert out.startswith(str(results))
+    assert "<code>recovery</code>" in results._repr_html_()
+    pickle.loads(pickle.dumps(results)).save("again", report=False)
+    assert Path("again/posterior.nc").read_bytes() == results.posterior_path.read_bytes()

@@ -1,16 +1,17 @@
+import inspect
 from collections.abc import Mapping, Sequence
 from os import PathLike
 
 import pytest
 
 from conation.core.errors import InputError
-from conation.files.settings import accepts_settings
+from conation.files.settings import REQUIRED, accepts_settings, call_arguments
 from conation.files.sources import TableSource
 
 
 @accepts_settings
 def job(
-    table: TableSource,
+    table: TableSource = REQUIRED,
     *,
     design: str | PathLike[str] | None = None,
     model: str | Sequence[str] = (),
@@ -19,8 +20,9 @@ def job(
     min_ess: int = 400,
     out: str | PathLike[str] | None = None,
     report: bool = True,
+    settings: str | PathLike[str] | None = None,
 ):
-    return locals()
+    return call_arguments()
 
 
 def test_arguments_win_and_paths_are_relative_to_the_file(tmp_path):
@@ -46,6 +48,24 @@ def test_arguments_win_and_paths_are_relative_to_the_file(tmp_path):
         "report": False,
     }
     assert job("other.csv", settings=tmp_path / "s.toml")["table"] == "other.csv"
+
+
+def test_a_call_sees_its_own_arguments_with_the_defaults():
+    @accepts_settings
+    def outer(seed: int = 0):
+        return job("t.csv"), call_arguments()
+
+    inner = {"table": "t.csv", "model": (), "formula": (), "min_ess": 400, "report": True}
+    assert outer(3) == (inner, {"seed": 3})
+
+
+def test_a_misspelt_keyword_gets_the_nearest_name():
+    with pytest.raises(TypeError, match=r"job: unknown argument 'modle'\. Did you mean 'model'"):
+        job("t.csv", modle="cached")
+
+
+def test_help_shows_no_default_for_a_required_argument():
+    assert inspect.signature(job).parameters["table"].default is inspect.Parameter.empty
 
 
 @pytest.mark.parametrize(

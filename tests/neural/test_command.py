@@ -8,8 +8,6 @@ from pandas.testing import assert_frame_equal
 
 import conation
 from conation.cli import main
-from conation.files.results import read_results
-from conation.neural import Profile
 
 SPIKES, EVENTS = recording()
 LABEL = "<b>$\\x{$</b>"
@@ -40,7 +38,7 @@ def test_the_command_writes_what_the_function_returns_and_it_reopens(run, tmp_pa
     assert code == 0
     assert "incentive sector" in said
     direct = conation.profile(spikes=SPIKES, events=EVENTS, **WINDOWS)
-    reopened = Profile.from_results(read_results("out"))
+    reopened = conation.load("out")
     for name, table in direct.tables.items():
         assert_frame_equal(reopened.tables[name], table)
     assert (reopened.answer, reopened.doubts) == (direct.answer, direct.doubts)
@@ -61,7 +59,7 @@ def test_parquet_other_headers_and_a_settings_file_give_the_same(run, tmp_path):
     (tmp_path / "s.toml").write_text("\n".join(lines))
     assert run("--settings s.toml --column time=t --no-report")[0] == 0
     direct = conation.profile(spikes=SPIKES, events=EVENTS, **WINDOWS)
-    assert_frame_equal(read_results("out").tables["units"], direct.units)
+    assert_frame_equal(conation.load("out").units, direct.units)
     assert not (tmp_path / "out/report.html").exists()
 
 
@@ -69,7 +67,7 @@ def test_one_condition_of_simulated_counts_is_labelled_and_reopens(run, tmp_path
     COUNTS.assign(simulated=True).to_csv("counts.csv", index=False)
     assert run(FROM_COUNTS)[0] == 0
     assert "Simulated data" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    reopened = Profile.from_results(read_results("out"))
+    reopened = conation.load("out")
     assert reopened.tests.empty
     assert "value sector" in repr(reopened)
 

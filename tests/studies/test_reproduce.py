@@ -1,3 +1,5 @@
+import pickle
+
 import pandas as pd
 import pytest
 
@@ -26,6 +28,10 @@ def test_the_command_writes_claims_numbers_and_figures(tmp_path, capsys):
     assert {path.stem for path in tmp_path.glob("zhang*.csv")} == {f"zhang2009-{n}" for n in ITEMS}
     assert all((tmp_path / f"figures/zhang2009-figure_{n}.svg").exists() for n in range(1, 5))
     assert "imulated" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    loaded = pickle.loads(pickle.dumps(conation.load(tmp_path)))
+    assert set(loaded.figures) == {path.stem for path in (tmp_path / "figures").iterdir()}
+    assert loaded.answer[0] in loaded._repr_html_()
+    assert loaded.doubts == []
     again = conation.reproduce("zhang2009", seed=1)
     assert again["computed"].tolist() == pytest.approx(claims["computed"].tolist(), abs=1e-12)
 

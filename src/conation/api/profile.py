@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from conation.api.arguments import listed
+from conation.api.profile_result import ProfileResult
 from conation.api.provenance import described
 from conation.core.errors import InputError, listing, unknown
 from conation.files.editing import read_marks
@@ -18,15 +19,15 @@ from conation.files.recordings import (
     read_events,
     read_spikes,
 )
-from conation.files.results import check_destination, write_results
-from conation.files.settings import accepts_settings
+from conation.files.results import check_destination
+from conation.files.settings import accepts_settings, call_arguments
 from conation.files.sources import FilePath, TableSource
 from conation.neural.clock import ticks_per_second
 from conation.neural.conditions import label_conditions
 from conation.neural.counting import WINDOWS, Window, parse_durations
 from conation.neural.pauses import SILENCES
 from conation.neural.recording import count_recording, select_counts
-from conation.neural.result import Profile, analyse
+from conation.neural.result import analyse
 
 WindowLike = str | tuple[str, float, float]
 
@@ -63,7 +64,8 @@ def profile(
     out: FilePath | None = None,
     seed: int = 0,
     report: bool = True,
-) -> Profile:
+    settings: FilePath | None = None,
+) -> ProfileResult:
     """Profile analysis (Zhang et al. 2009, Eqs 6 to 9). Give one of `spikes`, `nwb` or `counts`.
 
     Args:
@@ -73,10 +75,14 @@ def profile(
             `spikes`, pynapple `IntervalSet`s or `TsdFrame`s. With `nwb`, it replaces the trials.
         counts: A table of animal, unit, trial, baseline, cs1, cs2 and ucs. Needs `durations`.
         nwb: One file, or several.
-        cs1, cs2, ucs, baseline: Windows in seconds, as `"cue:0:0.5"` or `("cue", 0, 0.5)`.
+        cs1: The first cue's window in seconds, as `"cue:0:0.5"` or `("cue", 0, 0.5)`.
+        cs2: The window of the cue just before the reward.
+        ucs: The reward's window.
+        baseline: The window of baseline firing, such as `"cue:-1:0"`.
         durations: The length in seconds of each window of `counts`.
         origin: The column that events count from; or `"EVENT=COLUMN"` for each event that does.
-        spike_time_unit, event_time_unit: `s` (the default), `ms`, `us`, or such as `30000Hz`.
+        spike_time_unit: `s` (the default), `ms`, `us`, or a sampling rate such as `30000Hz`.
+        event_time_unit: The same, for the times of events.
         interval_time_unit: The same, for `obs_intervals` and `invalid_times` in NWB files.
         silences: What a long silence of every unit is, where the spikes cannot tell:
             `"unrecorded"` leaves its trials out, and `"real"` counts them.
@@ -92,20 +98,35 @@ def profile(
         out: A folder for the results. By default nothing is written.
         seed: For the tests, where there are too many relabellings to try them all.
         report: Whether to write report.html and the figures to `out`.
+        settings: A TOML file of any of these arguments. Those given here win over it.
+
+    Raises:
+        InputError: An input is wrong or ambiguous. The message has the place and the remedy.
+        SaveError: The results could not be written to `out`. Its `result` has them.
     """
-    given = {name: value for name, value in locals().items() if _is_given(value)}
+    given = {name: value for name, value in call_arguments().items() if not _is_empty(value)}
     _check(given)
     sources = {name: listed(given[name]) for name in _INPUTS if name in given}
-    inputs = [source for group in sources.values() for source in group]
     if out is not None:
-        check_destination(out, inputs, [f"{name}.csv" for name in Profile.TABLES])
+        inputs = [source for group in sources.values() for source in group]
+        check_destination(out, inputs, [f"{name}.csv" for name in ProfileResult.TABLES])
     marks, _ = read_marks({"missing": missing, "accept": accept}, {})
     layout = Layout(column or {}, listed(factor), sessions, marks, encoding)
     if counts is None:
         windows = {name: Window.parse(name, given[name]) for name in WINDOWS}
-        found, rows = _read_times(given, windows, layout)
+        found, rows = _read_times(
+            spikes,
+            given.get("events"),
+            listed(given.get("nwb", ())),
+            layout,
+            _origins(windows, listed(given.get("origin", ()))),
+            spike_unit=spike_time_unit,
+            event_unit=event_time_unit,
+            interval_unit=interval_time_unit,
+        )
     else:
-        lengths, rows = parse_durations(given["durations"]), read_counts(counts, layout)
+        lengths = parse_durations(given["durations"])
+        rows = read_counts(counts, layout)
     labels, levels = label_conditions(rows.frame, rows.factors, [str(r) for r in listed(reference)])
     table = rows.frame.assign(condition=labels)
     if counts is None:
@@ -131,15 +152,15 @@ def profile(
         "settings": {name: value for name, value in given.items() if name not in _INPUTS},
         "inputs": {name: [described(s) for s in group] for name, group in sources.items()},
     }
-    result = analyse(counted, levels, wanting_share, run)
+    analysis = analyse(counted, levels, wanting_share, run)
+    result = ProfileResult(**analysis.tables, run=analysis.run)
     if out is not None:
-        files = _page(result) if report else {}
-        write_results(out, result.tables, result.run, files, inputs=inputs, result=result)
+        result.save(out, report=report)
     return result
 
 
-def _is_given(value: object) -> bool:
-    return value is not None and not (isinstance(value, list | tuple) and not value)
+def _is_empty(value: object) -> bool:
+    return isinstance(value, list | tuple) and not value
 
 
 def _flags(names: Sequence[str]) -> str:
@@ -170,27 +191,32 @@ def _check(given: Mapping[str, Any]) -> None:
 
 
 def _read_times(
-    given: Mapping[str, Any], windows: Mapping[str, Window], layout: Layout
+    spikes: TableSource | Any,
+    events: TableSource | Any,
+    nwb: Sequence[FilePath],
+    layout: Layout,
+    origins: Mapping[str, str | None],
+    *,
+    spike_unit: str | None,
+    event_unit: str | None,
+    interval_unit: str | None,
 ) -> tuple[Spikes, Rows]:
-    spike_ticks, event_ticks = (
-        ticks_per_second(given.get(f"{kind}_time_unit")) for kind in ("spike", "event")
-    )
-    origins = _origins(windows, listed(given.get("origin", ())))
-    if "nwb" in given:
-        interval_unit = given.get("interval_time_unit")
+    spike_ticks = ticks_per_second(spike_unit)
+    event_ticks = ticks_per_second(event_unit)
+    if nwb:
         ticks = Ticks(
             spikes=spike_ticks,
-            trials=None if "events" in given else event_ticks,
+            trials=event_ticks if events is None else None,
             intervals=ticks_per_second(interval_unit) if interval_unit else None,
         )
-        spikes, tables = read_nwb(listed(given["nwb"]), ticks)
-    if "events" in given:
-        tables = event_tables(given["events"], layout)
+        found, tables = read_nwb(nwb, ticks)
+    if events is not None:
+        tables = event_tables(events, layout)
     # Events are read first because a misspelt one should not wait on millions of spikes.
     rows = read_events(tables, origins, layout, event_ticks)
-    if "spikes" in given:
-        spikes = read_spikes(given["spikes"], layout, spike_ticks)
-    return spikes, rows
+    if not nwb:
+        found = read_spikes(spikes, layout, spike_ticks)
+    return found, rows
 
 
 def _origins(windows: Mapping[str, Window], items: Sequence[str]) -> dict[str, str | None]:
@@ -201,10 +227,3 @@ def _origins(windows: Mapping[str, Window], items: Sequence[str]) -> dict[str, s
             raise unknown("event", event, origins, "--origin")
         origins |= dict.fromkeys([event] if event else origins, origin)
     return origins
-
-
-def _page(result: Profile) -> dict[str, bytes]:
-    from conation.report.page import render
-    from conation.report.profile import profile_page
-
-    return render(profile_page(result))

@@ -3,25 +3,26 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from io import BytesIO
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
+from conation.api.base_result import Result
 from conation.core.console import printable
-from conation.core.numerics import quiet_numpy
-from conation.files.results import Results, write_results
-from conation.files.sources import FilePath
+from conation.files.results import Results
 from conation.report import findings
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
     from conation.catalogue.specification import Specification
+    from conation.report.page import Page
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """Every table has a `model` column, and lists the best model first.
+class Fit(Result):
+    """What `fit` returns. Every table has a `model` column, and lists the best model first.
 
     Attributes:
         subjects: Each person's parameters, with 95% intervals.
@@ -43,6 +44,8 @@ class Fit:
         "checks",
         "identifiability",
     )
+    _TITLE: ClassVar = "Fit"
+    _MAIN_TABLE: ClassVar = "group"
 
     subjects: pd.DataFrame
     group: pd.DataFrame
@@ -75,11 +78,8 @@ class Fit:
         return specifications_in(self.run)
 
     @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: getattr(self, name) for name in self.TABLES}
-
-    @property
     def converged(self) -> bool:
+        """Whether every model converged."""
         return all(model["converged"] for model in self.run["models"].values())
 
     @property
@@ -94,35 +94,26 @@ class Fit:
         doubts = [failure] * bool(failure) + findings.doubts(self.tables, self.run)
         return [printable(text) for text in doubts]
 
-    @quiet_numpy()
-    def save(self, out: FilePath, *, report: bool = True) -> None:
-        """Write the folder that `conation.fit` writes when it is given `out`.
-
-        Raises:
-            SaveError: The folder could not be written. It is left as it was.
-        """
-        write_results(
-            out,
-            self.tables,
-            self.run,
-            self._page() if report else {},
-            partial(self.posterior.to_netcdf, engine="h5netcdf"),
-            inputs=[source["name"] for source in self.run["inputs"].values()],
-            result=self,
-        )
-
-    def _page(self) -> dict[str, bytes]:
+    def _page(self) -> "Page":
         from conation.report.fit import fit_page
-        from conation.report.page import render
 
-        return render(fit_page(self.tables, self.run))
+        return fit_page(self.tables, self.run)
+
+    def _summary(self) -> str:
+        return findings.summary(self.tables, self.run)
+
+    def _alarm(self) -> str:
+        return printable(findings.failure(self.run))
+
+    def _inputs(self) -> list[str]:
+        return [source["name"] for source in self.run["inputs"].values()]
+
+    def _posterior_writer(self) -> Callable[[BytesIO], object]:
+        return partial(self.posterior.to_netcdf, engine="h5netcdf")
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker process sends back the draws themselves, since models cannot be pickled."""
         return vars(self) | {"_open_posterior": self.posterior.copy}
-
-    def __repr__(self) -> str:
-        return printable(findings.summary(self.tables, self.run))
 
 
 def stacked(tables: Mapping[str, pd.DataFrame], key: str) -> pd.DataFrame:

@@ -3,15 +3,21 @@
 import inspect
 import tomllib
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar, Unpack, get_args, get_origin
+from typing import Any, TypeVar, Unpack, cast, get_args, get_origin
 
 from conation.core.errors import InputError, unknown
 from conation.files.delimited import decoded
 from conation.files.sources import FilePath
 
-Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+REQUIRED: Any = object()
+"""The default of an argument that must be given, either directly or in a settings file."""
+
+_ARGUMENTS: ContextVar[dict[str, Any]] = ContextVar("arguments")
 
 _MOST_BYTES = 2**20
 _MOST_DOTS = 1000
@@ -44,39 +50,68 @@ def read_settings(path: FilePath, function: Callable[..., object] | None = None)
     return settings
 
 
-def accepts_settings(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Let a function take `settings="file.toml"`.
+def accepts_settings(function: Function) -> Function:
+    """Fill a function's arguments from the file that its `settings` names.
 
     An argument that is passed, and is not None, wins over the file. Where both give a table,
     such as `set`, the two are merged.
+
+    Type checkers see the function as it is written. So it declares `settings` itself, and an
+    argument with no default of its own has the default `REQUIRED`.
     """
     signature = _signature(function)
+    name = function.__name__
 
     @wraps(function)
-    def call(*args: Any, settings: FilePath | None = None, **kwargs: Any) -> Result:
-        arguments = {} if settings is None else read_settings(settings, function)
-        for name, value in signature.bind_partial(*args, **kwargs).arguments.items():
-            if isinstance(value, Mapping) and isinstance(arguments.get(name), Mapping):
-                arguments[name] = {**arguments[name], **value}
-            elif value is not None or name not in arguments:
-                arguments[name] = value
-        for name, parameter in signature.parameters.items():
-            if parameter.default is parameter.empty and name not in arguments:
-                raise InputError(
-                    f"{function.__name__} needs `{name}`. Give it directly or in a settings file."
-                )
-        return function(**arguments)
+    def call(*args: Any, settings: FilePath | None = None, **kwargs: Any) -> Any:
+        for keyword in kwargs:
+            if keyword not in signature.parameters:
+                raise TypeError(*unknown("argument", keyword, signature.parameters, name).args)
+        stored = {} if settings is None else read_settings(settings, function)
+        arguments = _merged(stored, signature.bind_partial(*args, **kwargs).arguments)
+        for key, parameter in signature.parameters.items():
+            if parameter.default is parameter.empty and key not in arguments:
+                raise InputError(f"{name} needs `{key}`. Give it directly or in a settings file.")
+        complete = signature.bind(**arguments)
+        complete.apply_defaults()
+        token = _ARGUMENTS.set(complete.arguments)
+        try:
+            return function(**arguments)
+        finally:
+            _ARGUMENTS.reset(token)
 
-    extra = inspect.Parameter("settings", inspect.Parameter.KEYWORD_ONLY, default=None)
-    shown = signature.replace(parameters=[*signature.parameters.values(), extra])
-    call.__signature__ = shown  # type: ignore[attr-defined]
-    return call
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    return cast(Function, call)
+
+
+def call_arguments() -> dict[str, Any]:
+    """The arguments of the innermost running function that `accepts_settings`, for run.json.
+
+    They include the file's values and the defaults. Those that are None are left out.
+    """
+    return {name: value for name, value in _ARGUMENTS.get().items() if value is not None}
+
+
+def _merged(stored: Mapping[str, Any], passed: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = dict(stored)
+    for name, value in passed.items():
+        if isinstance(value, Mapping) and isinstance(arguments.get(name), Mapping):
+            arguments[name] = {**arguments[name], **value}
+        elif value is not None or name not in arguments:
+            arguments[name] = value
+    return arguments
 
 
 def _signature(function: Callable[..., object]) -> inspect.Signature:
-    """A function's signature, with the keywords of a `**reading: Unpack[Reading]` spelled out."""
+    """A function's signature as `help` should show it.
+
+    `REQUIRED` is no default, and the keywords of a `**reading: Unpack[Reading]` are spelled out.
+    """
     signature = inspect.signature(function)
-    parameters = list(signature.parameters.values())
+    parameters = [
+        parameter.replace(default=parameter.empty) if parameter.default is REQUIRED else parameter
+        for parameter in signature.parameters.values()
+    ]
     if parameters and get_origin(parameters[-1].annotation) is Unpack:
         (keywords,) = get_args(parameters.pop().annotation)
         parameters += [

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from conation.core.console import printable
 from conation.neural.findings import answer, doubts
 from conation.neural.gain import kappa_from, response_gains
 from conation.neural.population import mean_responses, population_vectors
@@ -17,7 +16,7 @@ from conation.neural.units import unit_profiles
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Profile:
-    """Each table is also a CSV file of the same name. Angles are in degrees.
+    """The tables of a profile analysis. Angles are in degrees.
 
     Attributes:
         units: Each unit's rates, vector and coding, in each condition.
@@ -39,15 +38,11 @@ class Profile:
     gains: pd.DataFrame
     kappa: pd.DataFrame
     histograms: pd.DataFrame
-    run: Mapping[str, Any]
-
-    @classmethod
-    def from_results(cls, results: Any) -> "Profile":
-        """Rebuild a result from what `files.results.read_results` returns."""
-        return cls(**results.tables, run=results.run)
+    run: dict[str, Any]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table by name."""
         return {name: getattr(self, name) for name in self.TABLES}
 
     @property
@@ -59,11 +54,6 @@ class Profile:
     def doubts(self) -> list[str]:
         """Reasons to doubt the answer, and what was left out of it."""
         return [*doubts(self.tables), *self.run["notes"]]
-
-    def __repr__(self) -> str:
-        label = ["Simulated data."] if self.run["simulated"] else []
-        cautions = [f"Caution: {doubt}" for doubt in self.doubts]
-        return printable("\n".join([*label, *cautions, *self.answer]))
 
 
 def analyse(

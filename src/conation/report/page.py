@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -95,18 +95,47 @@ def render(page: Page) -> dict[str, bytes]:
         for section in page.sections
         if section.parts
     ]
-    source = files("conation.report").joinpath("page.html").read_text(encoding="utf-8")
-    template = jinja2.Template(
+    answer = [page.answer] if isinstance(page.answer, str) else page.answer
+    html = template("page.html").render(page=page, answer=answer, sections=sections)
+    drawings = {f"figures/{name}.svg": svg for name, svg in figures.items()}
+    return {"report.html": html.encode(), **drawings}
+
+
+def figures_of(page: Page) -> dict[str, Figure]:
+    """The page's figures in order, each under the NAME that `render` gives its file."""
+    figures: dict[str, Figure] = {}
+    for section in page.sections:
+        for part in section.parts:
+            if isinstance(part, Plot):
+                figures[_free_name(part.name, figures)] = part.figure
+    return figures
+
+
+def template(name: str) -> jinja2.Template:
+    """A template of this package, which escapes all text."""
+    source = files("conation.report").joinpath(name).read_text(encoding="utf-8")
+    return jinja2.Template(
         source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
-    answer = [page.answer] if isinstance(page.answer, str) else page.answer
-    html = template.render(page=page, answer=answer, sections=sections)
-    return {"report.html": html.encode(), **figures}
+
+
+def table_view(table: Table, most_rows: int = _MOST_ROWS) -> dict[str, Any]:
+    """A table as the text of its cells, for a template."""
+    shown = table.frame.head(most_rows)
+    return {
+        "kind": "table",
+        "caption": table.caption,
+        "headers": [str(header) for header in shown.columns],
+        "numeric": [dtype.kind in "iuf" for dtype in shown.dtypes],
+        "rows": [[_cell(value) for value in row] for row in shown.itertuples(index=False)],
+        "total": len(table.frame),
+        "folded": len(shown) > _OPEN_ROWS,
+    }
 
 
 def _view(part: Part, figures: dict[str, bytes]) -> dict[str, Any]:
     if isinstance(part, Table):
-        return _table_view(part)
+        return table_view(part)
     if isinstance(part, Gallery):
         return {"kind": "gallery", **vars(part)}
     if isinstance(part, Plot):
@@ -121,25 +150,12 @@ def _view(part: Part, figures: dict[str, bytes]) -> dict[str, Any]:
     return {"kind": "text", "text": part}
 
 
-def _free_name(name: str, taken: dict[str, bytes]) -> str:
+def _free_name(name: str, taken: Collection[str]) -> str:
     """A name may hold a user's label, so it is made safe on every file system, and unique."""
     stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "figure"
-    while f"figures/{stem}.svg" in taken:
+    while stem in taken:
         stem += f"-{len(taken) + 1}"
-    return f"figures/{stem}.svg"
-
-
-def _table_view(table: Table) -> dict[str, Any]:
-    shown = table.frame.head(_MOST_ROWS)
-    return {
-        "kind": "table",
-        "caption": table.caption,
-        "headers": [str(header) for header in shown.columns],
-        "numeric": [dtype.kind in "iuf" for dtype in shown.dtypes],
-        "rows": [[_cell(value) for value in row] for row in shown.itertuples(index=False)],
-        "total": len(table.frame),
-        "folded": len(shown) > _OPEN_ROWS,
-    }
+    return stem
 
 
 def _cell(value: Any) -> str:

@@ -1,36 +1,95 @@
 """`conation.reproduce`: the papers' figures and claims, recomputed."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
 from conation.api.arguments import generator
+from conation.api.base_result import Result
 from conation.core.errors import unknown
 from conation.core.numerics import quiet_numpy
 from conation.core.progress import progress_bar
-from conation.files.results import check_destination, write_results
-from conation.files.settings import accepts_settings
+from conation.files.results import Results, check_destination
+from conation.files.settings import accepts_settings, call_arguments
 from conation.files.sources import FilePath
 from conation.studies.claims import Item, claims_table, summary
 
+if TYPE_CHECKING:
+    from conation.report.page import Page
+
 PAPERS = ("zhang2009", "huys2009")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reproduction(Result):
+    """What `load` gives for a folder that `reproduce` wrote.
+
+    Attributes:
+        claims: One row for each published value or direction, as `reproduce` returns them.
+        numbers: The table behind each figure, by paper and item.
+    """
+
+    _TITLE: ClassVar = "The papers, recomputed"
+    _MAIN_TABLE: ClassVar = "claims"
+
+    claims: pd.DataFrame
+    numbers: dict[tuple[str, str], pd.DataFrame]
+    run: dict[str, Any]
+
+    @classmethod
+    def from_results(cls, results: Results) -> "Reproduction":
+        numbers = {}
+        for name, table in results.tables.items():
+            paper, _, item = name.partition("-")
+            if item:
+                numbers[paper, item] = table
+        return cls(results.tables["claims"], numbers, results.run)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        numbers = {"-".join(key): table for key, table in self.numbers.items()}
+        return {"claims": self.claims, **numbers}
+
+    @property
+    def answer(self) -> list[str]:
+        return summary(self.claims)
+
+    @property
+    def doubts(self) -> list[str]:
+        missed = ~self.claims["holds"] & (self.claims["known_difference"] == "")
+        return [f"Not reproduced: {claim}." for claim in self.claims.loc[missed, "claim"]]
+
+    def _page(self) -> "Page":
+        from conation.report.reproduction import reproduction_page
+
+        return reproduction_page(self.answer, self.claims, self.numbers)
 
 
 @accepts_settings
 @quiet_numpy()
 def reproduce(
-    paper: str | None = None, *, seed: int = 0, out: FilePath | None = None, report: bool = True
+    paper: str | None = None,
+    *,
+    seed: int = 0,
+    out: FilePath | None = None,
+    report: bool = True,
+    settings: FilePath | None = None,
 ) -> pd.DataFrame:
-    """One row for each published value or direction, with what this run computed.
+    """Recompute the figures of Zhang et al. (2009) and Huys & Dayan (2009), and check each claim.
 
     Args:
         paper: `"zhang2009"` or `"huys2009"`; by default both.
         seed: The same seed repeats a result.
         out: A folder for claims.csv and each figure's numbers. By default nothing is written.
         report: Whether to write report.html and the figures to `out`.
+        settings: A TOML file of any of these arguments. Those given here win over it.
+
+    Returns:
+        One row for each published value or direction, with what this run computed. For the
+        figures, give `out` and `load` it.
     """
-    settings = {name: value for name, value in locals().items() if value is not None}
     generator(seed)  # Refuses a bad seed before any work.
     items = _items(paper)
     if out is not None:
@@ -43,12 +102,9 @@ def reproduce(
             tables[key] = item.compute(seed)
     claims = claims_table({key: item.claims(tables[key]) for key, item in items.items()})
     if out is not None:
-        write_results(
-            out,
-            {"claims": claims} | {"-".join(key): table for key, table in tables.items()},
-            {"command": "reproduce", "seed": seed, "simulated": True, "settings": settings},
-            _page(claims, tables) if report else {},
-        )
+        run = {"command": "reproduce", "seed": seed, "simulated": True}
+        run["settings"] = call_arguments()
+        Reproduction(claims, tables, run).save(out, report=report)
     return claims
 
 
@@ -61,10 +117,3 @@ def _items(paper: str | None) -> dict[tuple[str, str], Item]:
         for name in chosen
         for key, item in import_module(f"conation.studies.{name}").ITEMS.items()
     }
-
-
-def _page(claims: pd.DataFrame, tables: Mapping[tuple[str, str], pd.DataFrame]) -> dict[str, bytes]:
-    from conation.report.page import render
-    from conation.report.reproduction import reproduction_page
-
-    return render(reproduction_page(summary(claims), claims, tables))

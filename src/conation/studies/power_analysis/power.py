@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -10,21 +10,27 @@ from conation.api.arguments import listed
 from conation.api.models import Models
 from conation.api.result import Fit
 from conation.core.errors import InputError
-from conation.files.settings import accepts_settings
+from conation.files.settings import REQUIRED, accepts_settings, call_arguments
 from conation.files.sources import FilePath
 from conation.studies.power_analysis.curves import subjects_needed
 from conation.studies.power_analysis.effects import Effect, chosen_parameter
 from conation.studies.power_analysis.findings import power_answer, power_doubts, troubles
 from conation.studies.power_analysis.questions import Detect, Retest
 from conation.studies.power_analysis.results import (
-    Plan,
+    PowerAnalysis,
     check_out,
     deliver,
     describe_run,
     replicate_table,
 )
 from conation.studies.power_analysis.running import fill
-from conation.studies.power_analysis.setup import MOST_REPEATS, Designs, set_up
+from conation.studies.power_analysis.setup import (
+    MOST_REPEATS,
+    Designs,
+    analysis_of,
+    check_repeats,
+    set_up,
+)
 from conation.studies.power_analysis.study import Study
 from conation.studies.power_analysis.tally import Tally, share
 
@@ -35,8 +41,8 @@ _RELIABILITY = [
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Power(Plan):
-    """All from simulated data.
+class Power(PowerAnalysis):
+    """What `power` returns, all from simulated data.
 
     Attributes:
         power: For each design and size, how often the effect was found, with a 95% interval.
@@ -45,6 +51,10 @@ class Power(Plan):
         reliability: Each parameter's correlation and absolute agreement between two sessions.
     """
 
+    TABLES: ClassVar = ("population", "replicates", "power", "ranking", "reliability")
+    _TITLE: ClassVar = "Power and reliability"
+    _MAIN_TABLE: ClassVar = "power"
+
     power: pd.DataFrame
     ranking: pd.DataFrame
     reliability: pd.DataFrame
@@ -52,8 +62,8 @@ class Power(Plan):
 
 @accepts_settings
 def power(
-    design: Designs,
-    model: Models,
+    design: Designs = REQUIRED,
+    model: Models = REQUIRED,
     subjects: int | Sequence[int] = (20, 40, 80, 160),
     repeats: int = 100,
     *,
@@ -75,12 +85,13 @@ def power(
     seed: int = 0,
     out: FilePath | None = None,
     report: bool = True,
+    settings: FilePath | None = None,
 ) -> Power:
     """Plant an effect in simulated studies, and count those whose 95% interval excludes zero.
 
-    The arguments not described here are those of `conation.recover`.
-
     Args:
+        design: A built-in name, a TOML file or a `Design`. Several are ranked.
+        model: One model: a built-in name, `path/to/file.py:name`, or a `Model`.
         subjects: The numbers to try, each counting all groups together.
         repeats: How many replicates of each design and size.
         trials: The numbers of trials a subject to try. By default, the design's own.
@@ -92,12 +103,42 @@ def power(
         effect_spread: The SD of people's own condition effects, in that unit. At 1, d is also d_z.
         target: The power to reach.
         retests: How many pairs of sessions measure reliability; by default `repeats`, up to 20.
+        population: An earlier fit, or its folder, whose people the simulated ones will be like.
+        method: How each replicate is fitted: `"laplace"`, or `"nuts"`, which is slower.
+        prior: As in `fit`. It bears on the fit, and not on who is simulated.
+        set: Parameters to hold at a value, in both the simulation and the fit.
+        option: The models' structure. It wins over the earlier fit's, and that over the design's.
+        min_ess: As in `fit`, for NUTS.
+        max_draws: As in `fit`, for NUTS.
+        scheduler: The address of a Dask scheduler. By default, replicates run in this process.
+        seed: The same seed repeats a result, wherever the replicates run.
+        out: A folder for the results. Replicates are stored there, and the same call resumes.
+        report: Whether to write report.html and its figures to `out`.
+        settings: A TOML file of any of these arguments. Those given here win over it.
+
+    Raises:
+        SaveError: The results could not be written to `out`. Its `result` has them.
+
+    Warns:
+        ConvergenceWarning: Over 5% of the replicates failed or did not converge.
     """
-    given = dict(locals())
-    _check(given)
-    check_out(Power, given)
-    setup = set_up(given)
-    tests = [Tally(study, _detect(study, given), repeats) for study in setup.studies]
+    _check(model, target, retests)
+    check_repeats(repeats)
+    check_out(out, Power.TABLES, design, population)
+    setup = set_up(
+        design,
+        model,
+        analysis_of((), prior, set, method, min_ess, max_draws),
+        subjects=subjects,
+        trials=trials,
+        population=population,
+        option=option,
+        seed=seed,
+    )
+    tests = [
+        Tally(study, _detect(study, parameter, effect, size, effect_spread), repeats)
+        for study in setup.studies
+    ]
     most = max(study.subjects for study in setup.studies)
     pairs = min(repeats, 20) if retests is None else retests
     again = [Tally(s, Retest(), pairs) for s in setup.studies if pairs and s.subjects == most]
@@ -110,25 +151,25 @@ def power(
     planted = Effect(" or ".join(table["parameter"].unique()), effect, size, effect_spread)
     answer = power_answer(planted, table, ranking, reliability, target)
     doubts = [*setup.doubts, *troubles(replicates), *power_doubts(table, setup.population)]
-    run = describe_run("power", given, tests, answer, doubts)
+    run = describe_run("power", call_arguments(), tests, answer, doubts)
     result = Power(setup.population, replicates, run, table, ranking, reliability)
-    deliver(result, given)
+    deliver(result, out, report)
     return result
 
 
-def _check(given: Mapping[str, Any]) -> None:
-    if len(listed(given["model"])) > 1:
+def _check(model: Models, target: float, retests: int | None) -> None:
+    if len(listed(model)) > 1:
         raise InputError("Power is for one model's parameter. Give one --model.")
-    if not 0.05 < given["target"] < 1:
-        raise InputError(f"--target is {given['target']}. Give a share such as 0.8 or 0.9.")
-    if given["retests"] is not None and given["retests"] not in range(MOST_REPEATS + 1):
-        raise InputError(f"--retests is {given['retests']!r}. Give 0 to {MOST_REPEATS:,}.")
+    if not 0.05 < target < 1:
+        raise InputError(f"--target is {target}. Give a share such as 0.8 or 0.9.")
+    if retests is not None and retests not in range(MOST_REPEATS + 1):
+        raise InputError(f"--retests is {retests!r}. Give 0 to {MOST_REPEATS:,}.")
 
 
-def _detect(study: Study, given: Mapping[str, Any]) -> Detect:
+def _detect(study: Study, parameter: str | None, kind: str, size: float, spread: float) -> Detect:
     """The question for a study, tried once so that an impossible one is refused at the start."""
-    name = chosen_parameter(given["parameter"], study.simulator(0), study.truths)
-    effect = Effect(name, given["effect"], float(given["size"]), float(given["effect_spread"]))
+    name = chosen_parameter(parameter, study.simulator(0), study.truths)
+    effect = Effect(name, kind, float(size), float(spread))
     simulator, table, planted = Detect(effect).simulate(study, 0)
     study.prepare(simulator, table, [planted.formula])
     return Detect(effect)

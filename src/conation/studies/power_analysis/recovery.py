@@ -3,26 +3,26 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from conation.api.models import Models
 from conation.api.result import Fit
 from conation.core.errors import InputError, unknown
-from conation.files.settings import accepts_settings
+from conation.files.settings import REQUIRED, accepts_settings, call_arguments
 from conation.files.sources import FilePath
 from conation.studies.power_analysis.findings import recovery_answer, recovery_doubts, troubles
 from conation.studies.power_analysis.questions import Refit
 from conation.studies.power_analysis.results import (
-    Plan,
+    PowerAnalysis,
     check_out,
     deliver,
     describe_run,
     replicate_table,
 )
 from conation.studies.power_analysis.running import fill
-from conation.studies.power_analysis.setup import Designs, set_up
+from conation.studies.power_analysis.setup import Designs, analysis_of, check_repeats, set_up
 from conation.studies.power_analysis.tally import Tally, share
 
 _SIZES = ["design", "subjects", "trials"]
@@ -40,8 +40,8 @@ _CONFUSION = [
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recovery(Plan):
-    """All from simulated data. `model` is the one that generated them.
+class Recovery(PowerAnalysis):
+    """What `recover` returns, all from simulated data. `model` is the one that generated them.
 
     Attributes:
         recovery: Each parameter's correlation with the truth, bias, and 95% intervals' coverage.
@@ -50,6 +50,18 @@ class Recovery(Plan):
         ranking: The designs, best first.
         examples: The true and estimated values of the first 200 subjects.
     """
+
+    TABLES: ClassVar = (
+        "population",
+        "replicates",
+        "recovery",
+        "trade_offs",
+        "confusion",
+        "ranking",
+        "examples",
+    )
+    _TITLE: ClassVar = "Recovery"
+    _MAIN_TABLE: ClassVar = "recovery"
 
     recovery: pd.DataFrame
     trade_offs: pd.DataFrame
@@ -60,8 +72,8 @@ class Recovery(Plan):
 
 @accepts_settings
 def recover(
-    design: Designs,
-    model: Models,
+    design: Designs = REQUIRED,
+    model: Models = REQUIRED,
     subjects: int = 30,
     repeats: int = 20,
     *,
@@ -79,6 +91,7 @@ def recover(
     seed: int = 0,
     out: FilePath | None = None,
     report: bool = True,
+    settings: FilePath | None = None,
 ) -> Recovery:
     """Simulate a study many times, refit it, and compare the estimates with the truth.
 
@@ -91,24 +104,41 @@ def recover(
         parameter: Rank designs by how well they recover this parameter or family. By default they
             are ranked by all parameters or, with several models, by how well they tell them apart.
         population: An earlier fit, or its folder, whose people the simulated ones will be like.
-        formula: As in `conation.fit`, as are `method`, `prior`, `min_ess` and `max_draws`.
+        formula: As in `fit`.
+        method: How each replicate is fitted: `"laplace"`, or `"nuts"`, which is slower.
+        prior: As in `fit`. It bears on the fit, and not on who is simulated.
         set: Parameters to hold at a value, in both the simulation and the fit.
         option: The models' structure. It wins over the earlier fit's, and that over the design's.
+        min_ess: As in `fit`, for NUTS.
+        max_draws: As in `fit`, for NUTS.
         scheduler: The address of a Dask scheduler. By default, replicates run in this process.
         seed: The same seed repeats a result, wherever the replicates run.
         out: A folder for the results. Replicates are stored there, and the same call resumes.
         report: Whether to write report.html and its figures to `out`.
+        settings: A TOML file of any of these arguments. Those given here win over it.
+
+    Raises:
+        SaveError: The results could not be written to `out`. Its `result` has them.
 
     Warns:
         ConvergenceWarning: Over 5% of the replicates failed or did not converge.
     """
-    given = dict(locals())
     if isinstance(subjects, Sequence) or isinstance(trials, Sequence):
         raise InputError(
             "recover takes one number of subjects and of trials. `power` takes several."
         )
-    check_out(Recovery, given)
-    setup = set_up(given)
+    check_repeats(repeats)
+    check_out(out, Recovery.TABLES, design, population)
+    setup = set_up(
+        design,
+        model,
+        analysis_of(formula, prior, set, method, min_ess, max_draws),
+        subjects=subjects,
+        trials=trials,
+        population=population,
+        option=option,
+        seed=seed,
+    )
     names = setup.population["parameter"]
     if parameter is not None and not _is(names, parameter).any():
         raise unknown("parameter", parameter, names.unique(), "--parameter")
@@ -121,10 +151,10 @@ def recover(
     ranking = _ranking(tallies, recovery, parameter)
     answer = recovery_answer(recovery, confusion, ranking)
     doubts = [*setup.doubts, *troubles(replicates), *recovery_doubts(recovery, trade_offs, ranking)]
-    run = describe_run("recover", given, tallies, answer, doubts)
+    run = describe_run("recover", call_arguments(), tallies, answer, doubts)
     tables = recovery, trade_offs, confusion, ranking, _examples(tallies)
     result = Recovery(setup.population, replicates, run, *tables)
-    deliver(result, given)
+    deliver(result, out, report)
     return result
 
 

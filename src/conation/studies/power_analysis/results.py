@@ -1,29 +1,33 @@
-"""The results of planning, and their way to disk."""
+"""What the results of `recover` and `power` share, and their way to disk."""
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from conation.api.arguments import listed
+from conation.api.base_result import Result
 from conation.api.provenance import run_record
 from conation.api.result import Fit
-from conation.core.console import printable
 from conation.core.errors import ConvergenceWarning, InputError
-from conation.files.results import check_destination, write_results
+from conation.files.results import check_destination
 from conation.files.sources import FilePath
 from conation.studies.power_analysis.questions import CONVERGED, FAILED
+from conation.studies.power_analysis.setup import Designs
 from conation.studies.power_analysis.store import FOLDER
 from conation.studies.power_analysis.tally import Tally
+
+if TYPE_CHECKING:
+    from conation.report.page import Page
 
 _TOLERATED = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan:
-    """What `Recovery` and `Power` share. Printing one gives its doubts and its answer.
+class PowerAnalysis(Result):
+    """What `Recovery` and `Power` share.
 
     Attributes:
         population: What the simulated people were like, and where that came from.
@@ -35,39 +39,36 @@ class Plan:
     replicates: pd.DataFrame
     run: dict[str, Any]
 
-    @classmethod
-    def table_names(cls) -> list[str]:
-        return [field.name for field in fields(cls) if field.name != "run"]
+    @property
+    def answer(self) -> list[str]:
+        return self.run["answer"]
 
     @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: getattr(self, name) for name in self.table_names()}
+    def doubts(self) -> list[str]:
+        return self.run["doubts"]
 
     @property
     def converged(self) -> bool:
         """Whether at most 5% of the replicates failed or did not converge."""
         return bool((self.replicates["status"] != CONVERGED).mean() <= _TOLERATED)
 
-    def save(self, out: FilePath, *, report: bool = True) -> None:
-        """Write the results that the call writes when it is given `out`, but no `replicates/`.
+    def _page(self) -> "Page":
+        from conation.report.power_analysis import planning_page
 
-        Raises:
-            SaveError: The folder could not be written. It is left as it was.
-        """
-        files = _page(self) if report else {}
-        inputs = [self.run["settings"].get("population")]
-        write_results(out, self.tables, self.run, files, inputs=inputs, result=self)
+        return planning_page(self.tables, self.run)
 
-    def __repr__(self) -> str:
-        cautions = [f"Caution: {doubt}" for doubt in self.run["doubts"]]
-        return printable("\n".join([*cautions, *self.run["answer"]]))
+    def _inputs(self) -> list[object]:
+        return [self.run["settings"].get("population")]
 
 
-def check_out(kind: type[Plan], given: Mapping[str, Any]) -> None:
-    if given["out"] is not None:
-        names = [f"{name}.csv" for name in kind.table_names()]
-        inputs = [*listed(given["design"]), given["population"]]
-        check_destination(given["out"], inputs, [*names, "report.html", f"{FOLDER}/-"])
+def check_out(
+    out: FilePath | None, tables: Sequence[str], design: Designs, population: Fit | FilePath | None
+) -> None:
+    """Refuse, before any work, a folder to which these tables could not be written."""
+    if out is not None:
+        names = [f"{name}.csv" for name in tables]
+        inputs = [*listed(design), population]
+        check_destination(out, inputs, [*names, "report.html", f"{FOLDER}/-"])
 
 
 def replicate_table(tallies: Sequence[Tally]) -> pd.DataFrame:
@@ -90,14 +91,14 @@ def replicate_table(tallies: Sequence[Tally]) -> pd.DataFrame:
 
 def describe_run(
     command: str,
-    given: Mapping[str, Any],
+    arguments: Mapping[str, Any],
     tallies: Sequence[Tally],
     answer: list[str],
     doubts: list[str],
 ) -> dict[str, Any]:
     designs = {tally.study.design.name: tally.study.design for tally in tallies}
-    settings = {**given, "design": list(designs)}
-    if isinstance(given["population"], Fit):
+    settings = {**arguments, "design": list(designs)}
+    if isinstance(arguments.get("population"), Fit):
         settings["population"] = "a fit"
     return run_record(command, settings, tallies[0].study.fitted) | {
         "simulated": True,
@@ -110,20 +111,13 @@ def describe_run(
     }
 
 
-def deliver(plan: Plan, given: Mapping[str, Any]) -> None:
+def deliver(result: PowerAnalysis, out: FilePath | None, report: bool) -> None:
     """Write the results if asked to, and warn if many replicates went wrong."""
-    if given["out"] is not None:
-        plan.save(given["out"], report=given["report"])
-    if not plan.converged:
+    if out is not None:
+        result.save(out, report=report)
+    if not result.converged:
         warnings.warn(
             f"Over {_TOLERATED:.0%} of the replicates failed or did not converge.",
             ConvergenceWarning,
             stacklevel=4,
         )
-
-
-def _page(plan: Plan) -> dict[str, bytes]:
-    from conation.report.page import render
-    from conation.report.power_analysis import planning_page
-
-    return render(planning_page(plan.tables, plan.run))

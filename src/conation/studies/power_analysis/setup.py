@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +12,13 @@ import pandas as pd
 
 from conation.api.arguments import generator, listed
 from conation.api.fit import check_sampler
-from conation.api.models import find_models
+from conation.api.models import Models, find_models
+from conation.api.result import Fit
 from conation.api.simulate import simulators_for
 from conation.api.simulator import Simulator
 from conation.catalogue.builtin import MODELS
 from conation.core.errors import InputError
+from conation.core.model import Model
 from conation.core.parameters import by_parameter
 from conation.core.schedule import Truth
 from conation.files.sources import FilePath, source_digest
@@ -45,29 +48,58 @@ class Setup(NamedTuple):
         return list(table.loc[own, "parameter"].unique())
 
 
-def set_up(given: Mapping[str, Any]) -> Setup:
+def analysis_of(
+    formula: str | Sequence[str],
+    prior: Mapping[str, Any] | None,
+    fixed: Mapping[str, float] | None,
+    method: str,
+    min_ess: int,
+    max_draws: int | None,
+) -> Analysis:
+    """How each replicate is to be fitted."""
+    check_sampler(method, min_ess, max_draws)
+    formulas = tuple(listed(formula))
+    return Analysis(formulas, nest(prior or {}), dict(fixed or {}), method, min_ess, max_draws)
+
+
+def check_repeats(repeats: int) -> None:
+    if not _is_whole(repeats) or not 1 <= repeats <= MOST_REPEATS:
+        raise InputError(f"repeats is {repeats!r}. Give 1 to {MOST_REPEATS:,}.")
+
+
+def set_up(
+    design: Designs,
+    model: Models,
+    analysis: Analysis,
+    *,
+    subjects: int | Sequence[int],
+    trials: int | Sequence[int] | None,
+    population: Fit | FilePath | None,
+    option: Mapping[str, Any] | None,
+    seed: int,
+) -> Setup:
     """A study for each design, size and generating model. Each is tried once, short of fitting,
     so that bad input is refused before any long work."""
-    check_sampler(given["method"], given["min_ess"], given["max_draws"])
-    if not _is_whole(given["repeats"]) or not 1 <= given["repeats"] <= MOST_REPEATS:
-        raise InputError(f"repeats is {given['repeats']!r}. Give 1 to {MOST_REPEATS:,}.")
-    sizes = _sizes("subjects", given["subjects"], FEWEST_SUBJECTS)
-    lengths = [] if given["trials"] is None else _sizes("trials", given["trials"], 1)
-    given = {**given, "found": find_models(given["model"], given["option"])}
-    count = len(listed(given["design"])) * len(sizes) * max(1, len(lengths)) * len(given["found"])
+    sizes = _sizes("subjects", subjects, FEWEST_SUBJECTS)
+    lengths = [] if trials is None else _sizes("trials", trials, 1)
+    found = find_models(model, option)
+    count = len(listed(design)) * len(sizes) * max(1, len(lengths)) * len(found)
     if count > MOST_STUDIES:
         raise InputError(
             f"That is {count:,} studies; the limit is {MOST_STUDIES}. Try fewer sizes."
         )
-    earlier = None if given["population"] is None else EarlierFit.open(given["population"])
-    studies, rows = [], []
-    for design in _designs(given["design"], lengths):
-        for subjects in sizes:
-            for study, simulator in _studies(design, subjects, given, earlier):
-                studies.append(study)
-                rows += _population(study, simulator)
-    population = pd.DataFrame(rows).drop_duplicates(ignore_index=True)
-    return Setup(studies, population, earlier.doubts(given["found"]) if earlier else [])
+    earlier = None if population is None else EarlierFit.open(population)
+    options = (earlier.options(found) if earlier else {}) | dict(option or {})
+    studies = []
+    rows = []
+    for each, size in product(_designs(design, lengths), sizes):
+        for study, simulator in _studies(
+            each, size, found, listed(model), options, analysis, earlier, seed
+        ):
+            studies.append(study)
+            rows += _population(study, simulator)
+    people = pd.DataFrame(rows).drop_duplicates(ignore_index=True)
+    return Setup(studies, people, earlier.doubts(found) if earlier else [])
 
 
 def _is_whole(value: object) -> bool:
@@ -95,20 +127,27 @@ def _designs(given: Any, lengths: Sequence[int]) -> list[Design]:
 
 
 def _studies(
-    design: Design, subjects: int, given: Mapping[str, Any], earlier: EarlierFit | None
+    design: Design,
+    subjects: int,
+    found: Sequence[Model],
+    sources: Sequence[str | Model],
+    option: Mapping[str, Any],
+    analysis: Analysis,
+    earlier: EarlierFit | None,
+    seed: int,
 ) -> list[tuple[Study, Simulator]]:
-    fixed, seed, found = dict(given["set"] or {}), given["seed"], given["found"]
-    option = (earlier.options(found) if earlier else {}) | dict(given["option"] or {})
+    """A study for each of the models. `sources` are those models as the user named them."""
+    fixed = analysis.fixed
     simulators = simulators_for(design, found, subjects, option, fixed, generator(seed, "pilot"))
     models = tuple(find_models(found, option, simulators[0].schedule.options))
-    analysis = Analysis(
-        tuple(listed(given.get("formula", ()))),
-        _naming(nest(given["prior"] or {}), simulators),
-        {name: float(value) for name, value in sorted(fixed.items())},
-        *(given[name] for name in ("method", "min_ess", "max_draws")),
+    analysis = replace(
+        analysis,
+        prior=_naming(analysis.prior, simulators),
+        fixed={name: float(value) for name, value in sorted(fixed.items())},
     )
-    studies, code = [], []
-    for model, simulator, source in zip(models, simulators, listed(given["model"]), strict=True):
+    studies = []
+    code = []
+    for model, simulator, source in zip(models, simulators, sources, strict=True):
         held = by_parameter(dict(analysis.fixed), simulator.parameters)
         truths = earlier.truths(simulator, design.name) if earlier else {}
         truths |= {name: Truth(value) for name, value in held.items()}
@@ -125,11 +164,11 @@ def _studies(
 
 
 def _naming(
-    prior: dict[str, dict[str, str]], simulators: Sequence[Simulator]
-) -> dict[str, dict[str, str]]:
+    prior: Mapping[str, Mapping[str, str]], simulators: Sequence[Simulator]
+) -> dict[str, Mapping[str, str]]:
     """Naming a parameter, such as a drug's one κ, gives the fit the simulation's structure."""
     named = {p.name: prior.get(p.family, {}) for each in simulators for p in each.parameters}
-    return named | prior
+    return {**named, **prior}
 
 
 def _fingerprint(source: object, simulator: Simulator, table: pd.DataFrame) -> str:

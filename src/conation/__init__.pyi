@@ -1,0 +1,49 @@
+# The public names. __init__.py loads each on first use, and docs/api.md is generated from them.
+
+from . import control as control
+from . import neural as neural
+from . import tasks as tasks
+from .api.base_result import Result as Result
+from .api.contract import check_model as check_model
+from .api.fit import fit as fit
+from .api.listing import designs as designs
+from .api.profile import profile as profile
+from .api.profile_result import ProfileResult as ProfileResult
+from .api.reading import read_trials as read_trials
+from .api.replay import replay as replay
+from .api.result import Fit as Fit
+from .api.simulate import simulate as simulate
+from .catalogue.listing import models as models
+from .core.distributions import Bernoulli as Bernoulli
+from .core.distributions import Choice as Choice
+from .core.distributions import Normal as Normal
+from .core.errors import ConvergenceWarning as ConvergenceWarning
+from .core.errors import InputError as InputError
+from .core.model import Learner as Learner
+from .core.model import Model as Model
+from .core.model import Response as Response
+from .core.model import option as option
+from .core.parameters import IDENTITY as IDENTITY
+from .core.parameters import LOG as LOG
+from .core.parameters import LOGIT as LOGIT
+from .core.parameters import PROBIT as PROBIT
+from .core.parameters import Link as Link
+from .core.parameters import Parameter as Parameter
+from .core.parameters import Prior as Prior
+from .core.schedule import Truth as Truth
+from .core.trials import Trials as Trials
+from .files.unsaved import SaveError as SaveError
+from .loading import load as load
+from .responses.rules import Softmax as Softmax
+from .responses.rules import Vigour as Vigour
+from .rivals.gonogo import GoOrNot as GoOrNot
+from .studies.demo import Demo as Demo
+from .studies.demo import demo as demo
+from .studies.power_analysis.power import Power as Power
+from .studies.power_analysis.power import power as power
+from .studies.power_analysis.recovery import Recovery as Recovery
+from .studies.power_analysis.recovery import recover as recover
+from .studies.reproduce import Reproduction as Reproduction
+from .studies.reproduce import reproduce as reproduce
+
+__version__: str
