@@ -69,7 +69,7 @@ class Result(ABC):
         from conation.report.notebook import displayable
 
         figures = self._figures()
-        name = next(iter(figures)) if name is None else name
+        name = next(iter(figures), "") if name is None else name
         if name not in figures:
             raise unknown("figure", name, figures)
         return displayable(figures[name])

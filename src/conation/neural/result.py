@@ -29,7 +29,15 @@ class Profile:
         run: The settings, window lengths, notes on what was left out, and the inputs' hashes.
     """
 
-    TABLES: ClassVar = ("units", "population", "tests", "responses", "gains", "kappa", "histograms")
+    TABLES: ClassVar[tuple[str, ...]] = (
+        "units",
+        "population",
+        "tests",
+        "responses",
+        "gains",
+        "kappa",
+        "histograms",
+    )
 
     units: pd.DataFrame
     population: pd.DataFrame

@@ -11,7 +11,8 @@ from conation.core.errors import counted
 from conation.plots.style import to_svg
 from conation.report.page import Table, table_view, template
 
-_MOST_ROWS = 20
+_FOLDED_ROWS = 10
+_UNFOLDED_ROWS = 60
 _DOTS_PER_INCH = 120
 
 
@@ -28,7 +29,9 @@ def summary_html(
     """A fragment of HTML: any alarm, the answer, the doubts, and the first rows of each table."""
     names = sorted(tables, key=lambda name: name != unfolded)
     views = [
-        table_view(Table(tables[name], name), _MOST_ROWS) for name in names if len(tables[name])
+        table_view(Table(tables[name], name), _UNFOLDED_ROWS if name == unfolded else _FOLDED_ROWS)
+        for name in names
+        if len(tables[name])
     ]
     return template("notebook.html").render(
         title=title,
