@@ -23,7 +23,7 @@ from conation.control import (
     q_values,
     shares_of,
 )
-from conation.control.lattice import States, count_states
+from conation.control.lattice import StateBatch, count_states
 
 REWARDS = np.array([-2.0, -1.5, 1.0])
 SHARES = shares_of(REWARDS)
@@ -118,7 +118,7 @@ def test_the_size_estimate_is_exact_for_a_fresh_game():
         for cells in product(range(5), repeat=6)
         if sum(cells) < 5
     }
-    root = States(np.zeros((1, 3, 2), dtype=int), np.ones((1, 3), dtype=bool))
+    root = StateBatch(np.zeros((1, 3, 2), dtype=int), np.ones((1, 3), dtype=bool))
     assert count_states(root, np.array([5])) == len(states)
 
 
@@ -127,7 +127,7 @@ def test_the_size_estimate_is_never_too_low(seed, number):
     counts, depth, available = random_roots(seed, number, deepest=5)
     prior = CountingPrior(0)
     Planner(prior, REWARDS).solve(counts, depth, available)
-    assert prior.visited <= count_states(States(counts, available), depth)
+    assert prior.visited <= count_states(StateBatch(counts, available), depth)
 
 
 def test_figure_3_values():

@@ -45,3 +45,4 @@ def test_a_fit_opens_and_can_be_saved_again(releases, name, tmp_path):
             assert fit.posterior.identical(draws)
             assert fit.run | {"files": None} == run | {"files": None}
             assert fit.answer[0] in str(fit)
+            assert "estimates" in fit.figures

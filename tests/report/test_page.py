@@ -10,7 +10,7 @@ import pytest
 
 from conation.plots.layout import add_legend, wrapped
 from conation.plots.style import new_figure, styled, to_svg
-from conation.report.page import Page, Plot, Section, Table, render
+from conation.report.page import Page, PageTable, Plot, Section, render
 
 
 @styled()
@@ -44,7 +44,7 @@ def test_an_alarm_leads_then_the_answer_and_doubts_and_simulation_is_labelled():
 
 def test_users_text_stays_text_everywhere():
     label = '<b x="1">x</b>'
-    parts = [label, Table(pd.DataFrame({label: [label]}), label), Plot(label, drawing(), label)]
+    parts = [label, PageTable(pd.DataFrame({label: [label]}), label), Plot(label, drawing(), label)]
     html = render(Page(label, label, [label], [Section(label, parts)]))["report.html"].decode()
     assert "<b x" not in html
     assert html.count("&lt;b x=&#34;1&#34;&gt;") == 11
@@ -64,8 +64,8 @@ def test_figure_names_are_safe_and_distinct():
 
 
 def test_long_tables_fold_and_say_when_they_are_cut():
-    assert "<details>" not in html_of(Table(pd.DataFrame({"a": range(5)})))
-    html = html_of(Table(pd.DataFrame({"a": range(5000)})))
+    assert "<details>" not in html_of(PageTable(pd.DataFrame({"a": range(5)})))
+    html = html_of(PageTable(pd.DataFrame({"a": range(5000)})))
     assert "<details>" in html
     assert "5,000 rows" in html
     assert "first 2,000 rows" in html
@@ -73,7 +73,7 @@ def test_long_tables_fold_and_say_when_they_are_cut():
 
 def test_cells_keep_ids_and_round_numbers():
     frame = pd.DataFrame({"id": ["007"], "a": [-9833.24], "b": [0.5], "c": [np.nan], "d": [True]})
-    cells = re.findall(r"<td[^>]*>(.*?)</td>", html_of(Table(frame)))
+    cells = re.findall(r"<td[^>]*>(.*?)</td>", html_of(PageTable(frame)))
     assert cells == ["007", "−9,833.2", "0.500", "", "yes"]
 
 

@@ -89,7 +89,7 @@ def test_losing_the_scheduler_ends_the_run(monkeypatch):
             cluster.close()
             return concurrent.futures.wait(*arguments, **named, timeout=60)
 
-        monkeypatch.setattr("conation.studies.power_analysis.running.wait", closed_once_busy)
+        monkeypatch.setattr("conation.studies.power_analysis.jobs.wait", closed_once_busy)
         with pytest.raises(ConnectionError, match="same command to resume"):
             conation.recover(
                 DESIGN, "salience", 20, 2, set=EXACT, scheduler=cluster.scheduler_address

@@ -38,7 +38,7 @@ from conation.evaluation.identifiability import identifiability
 from conation.evaluation.predictions import mean_signals, run_freely
 from conation.files.reading import Reading
 from conation.files.results import check_destination
-from conation.files.settings import accepts_settings
+from conation.files.settings import REQUIRED, accepts_settings, call_arguments
 from conation.files.sources import FilePath, TableSource
 from conation.inference.comparison import compare
 from conation.inference.estimate import METHODS, Estimate, estimate
@@ -49,7 +49,7 @@ from conation.population.priors import describe_prior
 @accepts_settings
 @quiet_numpy()
 def fit(
-    table: TableSource | Trials,
+    table: TableSource | Trials = REQUIRED,
     model: Models = (),
     *,
     formula: str | Sequence[str] = (),
@@ -65,6 +65,7 @@ def fit(
     seed: int = 0,
     out: FilePath | None = None,
     report: bool = True,
+    settings: FilePath | None = None,
     **reading: Unpack[Reading],
 ) -> Fit:
     """Fit models hierarchically, compare them, and check their predictions.
@@ -75,6 +76,7 @@ def fit(
         formula: Such as `"chi ~ diagnosis + age"`; one for each parameter or family.
         method: `"nuts"`, or `"laplace"` for a quick approximation.
         prior: Such as `{"lapse": {"location": "normal(-3, 1)", "spread": "halfnormal(0.5)"}}`.
+            A `Prior`, or a link such as `conation.LOG`, may stand for its text.
         set: Parameters to hold at a value.
         option: The models' structure, such as `{"depth": 2}`.
         variant: More models to compare, each under its label, such as
@@ -87,6 +89,7 @@ def fit(
         seed: The same seed repeats a result.
         out: A folder for the results. By default nothing is written.
         report: Whether to write report.html and its figures to `out`.
+        settings: A TOML file of any of these arguments. Those given here win over it.
         reading: How to read the table: `column`, `missing`, `covariates` and the other keywords
             of `read_trials`.
 
@@ -104,8 +107,7 @@ def fit(
     elif also := [name for name, value in said.items() if value]:
         raise InputError(f"The specification holds each model's {also[0]}. Leave out --{also[0]}.")
     trials = read_trials(table, **reading)
-    given = dict(trials.origin, **said, method=method, min_ess=min_ess, max_draws=max_draws)
-    given.update(device=device, seed=seed, out=out, report=report)
+    given = {**call_arguments(), **trials.origin}
     if out is not None:
         check_destination(out, [*input_files(given).values(), specification])
     log.info(trials)

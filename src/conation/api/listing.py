@@ -13,7 +13,11 @@ def designs(name: None = None) -> pd.DataFrame: ...
 @overload
 def designs(name: str) -> str: ...
 def designs(name: str | None = None) -> pd.DataFrame | str:
-    """A table of the built-in designs, or the text of the one that is named, to copy and edit."""
+    """A table of the built-in designs, or the text of the one that is named, to copy and edit.
+
+    Args:
+        name: A built-in design, or None for the table.
+    """
     if name is not None:
         return load_design(name).text
     rows = [

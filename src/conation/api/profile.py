@@ -11,8 +11,8 @@ from conation.core.errors import InputError, listing, unknown
 from conation.files.editing import read_marks
 from conation.files.nwb import Ticks, read_nwb
 from conation.files.recordings import (
-    Layout,
-    Rows,
+    LabelledRows,
+    RecordingColumns,
     Spikes,
     event_tables,
     read_counts,
@@ -111,7 +111,7 @@ def profile(
         inputs = [source for group in sources.values() for source in group]
         check_destination(out, inputs, [f"{name}.csv" for name in ProfileResult.TABLES])
     marks, _ = read_marks({"missing": missing, "accept": accept}, {})
-    layout = Layout(column or {}, listed(factor), sessions, marks, encoding)
+    layout = RecordingColumns(column or {}, listed(factor), sessions, marks, encoding)
     if counts is None:
         windows = {name: Window.parse(name, given[name]) for name in WINDOWS}
         found, rows = _read_times(
@@ -194,13 +194,13 @@ def _read_times(
     spikes: TableSource | Any,
     events: TableSource | Any,
     nwb: Sequence[FilePath],
-    layout: Layout,
+    layout: RecordingColumns,
     origins: Mapping[str, str | None],
     *,
     spike_unit: str | None,
     event_unit: str | None,
     interval_unit: str | None,
-) -> tuple[Spikes, Rows]:
+) -> tuple[Spikes, LabelledRows]:
     spike_ticks = ticks_per_second(spike_unit)
     event_ticks = ticks_per_second(event_unit)
     if nwb:

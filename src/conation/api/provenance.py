@@ -60,6 +60,11 @@ def run_record(command: str, given: Mapping[str, Any], models: Iterable["Model"]
     }
     if "prior" in settings:
         settings["prior"] = priors_as_text(settings["prior"])
+    if "variant" in settings:
+        variants = settings["variant"].items()
+        settings["variant"] = {label: _variant_as_text(changes) for label, changes in variants}
+    if not isinstance(earlier := settings.get("specification", ""), str | PathLike):
+        settings["specification"] = f"a {type(earlier).__name__}"
     inputs = {name: described(source) for name, source in files.items()}
     names = [model.name for model in models]
     return {
@@ -68,3 +73,12 @@ def run_record(command: str, given: Mapping[str, Any], models: Iterable["Model"]
         "settings": settings | {"model": names},
         "inputs": inputs,
     }
+
+
+def _variant_as_text(changes: Mapping[str, Any]) -> dict[str, Any]:
+    written = dict(changes)
+    if "model" in changes:
+        written["model"] = getattr(changes["model"], "name", changes["model"])
+    if "prior" in changes:
+        written["prior"] = priors_as_text(changes["prior"])
+    return written

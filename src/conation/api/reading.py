@@ -8,12 +8,17 @@ from conation.core.errors import InputError, listing
 from conation.core.trials import Trials
 from conation.files import trial_table
 from conation.files.reading import Reading
-from conation.files.settings import accepts_settings
-from conation.files.sources import TableSource
+from conation.files.settings import REQUIRED, accepts_settings
+from conation.files.sources import FilePath, TableSource
 
 
 @accepts_settings
-def read_trials(table: TableSource | Trials, **reading: Unpack[Reading]) -> Trials:
+def read_trials(
+    table: TableSource | Trials = REQUIRED,
+    *,
+    settings: FilePath | None = None,
+    **reading: Unpack[Reading],
+) -> Trials:
     """Read and check a table with one row a trial. Print the result to see what was read.
 
     Wherever a setting names a column, a role's name does as well as the header.
@@ -37,6 +42,7 @@ def read_trials(table: TableSource | Trials, **reading: Unpack[Reading]) -> Tria
         encoding: Of text files, where the guess is wrong.
         sheet: The sheets of a workbook to read, or `"all"`.
         file_name: The columns that files' names give, such as `"{subject}_{session}"`.
+        settings: A TOML file of any of these arguments. Those given here win over it.
 
     Raises:
         InputError: The table is wrong or ambiguous. The message has the place and the remedy.

@@ -27,14 +27,14 @@ from conation.core.trials import Trials
 from conation.files.parameter_table import ParameterTable
 from conation.files.reading import Reading
 from conation.files.results import check_destination, write_results
-from conation.files.settings import accepts_settings
+from conation.files.settings import REQUIRED, accepts_settings, call_arguments
 from conation.files.sources import FilePath, TableSource
 
 
 @accepts_settings
 @quiet_numpy()
 def replay(
-    table: TableSource | Trials,
+    table: TableSource | Trials = REQUIRED,
     model: Models = (),
     parameters: TableSource | None = None,
     *,
@@ -42,6 +42,7 @@ def replay(
     option: Mapping[str, Any] | None = None,
     specification: Specified | None = None,
     out: FilePath | None = None,
+    settings: FilePath | None = None,
     **reading: Unpack[Reading],
 ) -> pd.DataFrame:
     """The table's rows in their input order, with each signal and `log_likelihood`.
@@ -56,6 +57,7 @@ def replay(
         specification: A fit, its folder or a `Specification`. The models are then as they were made
             there, with the values that it fixed; `model` may give its labels, or be left out.
         out: A folder for the results. By default nothing is written.
+        settings: A TOML file of any of these arguments. Those given here win over it.
         reading: The keywords of `read_trials`.
     """
     if specification is None:
@@ -63,7 +65,7 @@ def replay(
     elif option:
         raise InputError("The specification holds the models' options. Leave out --option.")
     trials = read_trials(table, **reading)
-    given = {**trials.origin, "parameters": parameters, "set": set, "option": option, "out": out}
+    given = {**call_arguments(), **trials.origin}
     inputs = input_files(given).values()
     fixed = dict(set or {})
     if out is not None:

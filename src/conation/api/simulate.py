@@ -20,7 +20,7 @@ from conation.core.parameters import check_names, matching
 from conation.core.schedule import Truth
 from conation.core.task import Task
 from conation.files.results import check_destination, write_results
-from conation.files.settings import accepts_settings
+from conation.files.settings import REQUIRED, accepts_settings, call_arguments
 from conation.files.sources import FilePath
 from conation.files.trial_table import read_trials
 from conation.tasks import Design, load_design
@@ -28,8 +28,8 @@ from conation.tasks import Design, load_design
 
 @accepts_settings
 def simulate(
-    design: FilePath | Design | Task,
-    model: Models,
+    design: FilePath | Design | Task = REQUIRED,
+    model: Models = REQUIRED,
     subjects: int = 30,
     *,
     set: Mapping[str, float] | None = None,
@@ -37,6 +37,7 @@ def simulate(
     seed: int = 0,
     out: FilePath | None = None,
     report: bool = True,
+    settings: FilePath | None = None,
 ) -> pd.DataFrame:
     """A simulated table that `conation.fit` reads as it is, with signals and `true_` parameters.
 
@@ -51,6 +52,7 @@ def simulate(
         seed: The same seed repeats a result.
         out: A folder for the results. By default nothing is written.
         report: Whether to write report.html and its figures to `out`.
+        settings: A TOML file of any of these arguments. Those given here win over it.
     """
     fixed = dict(set or {})
     inputs = [design]
@@ -73,8 +75,7 @@ def simulate(
     if options:
         table[OPTIONS] = constant_label(json.dumps(options, default=str), len(table))
     if out is not None:
-        given = {"design": design.name, "subjects": subjects, "set": set, "option": option}
-        given.update(seed=seed, out=out, report=report)
+        given = {**call_arguments(), "design": design.name}
         run = run_record("simulate", given, [each.model for each in simulators])
         described = {"description": design.description, "text": design.text}
         run |= {"simulated": True, "design": described | {"phases": list(design.phases)}}

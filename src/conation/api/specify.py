@@ -27,7 +27,7 @@ from conation.core.task import Task
 from conation.core.trials import Trials
 from conation.files.destination import read_run
 from conation.files.reading import Reading
-from conation.files.settings import accepts_settings
+from conation.files.settings import REQUIRED, accepts_settings
 from conation.files.sources import FilePath, TableSource
 from conation.population.building import build_population
 from conation.population.population import Population
@@ -51,13 +51,14 @@ class Prepared(NamedTuple):
 
 @accepts_settings
 def specify(
-    table: "TableSource | Trials | Design | Task",
-    model: str | Model,
+    table: "TableSource | Trials | Design | Task" = REQUIRED,
+    model: str | Model = REQUIRED,
     *,
     formula: str | Sequence[str] = (),
     prior: Mapping[str, Any] | None = None,
     set: Mapping[str, float] | None = None,
     option: Mapping[str, Any] | None = None,
+    settings: FilePath | None = None,
     **reading: Unpack[Reading],
 ) -> Specification:
     """Freeze a model's codes, scales, priors and formulas, without fitting it.
@@ -66,7 +67,7 @@ def specify(
         table: A table, or a design from `conation.tasks.load_design`. A design has no responses
             yet, so the priors of a measured one then suit values near 1.
         model: A built-in name, `path/to/file.py:name`, or a `Model`.
-        formula, prior, set, option, reading: As for `fit`.
+        formula, prior, set, option, settings, reading: As for `fit`.
     """
     from conation.api.simulator import designed_trials
     from conation.tasks import Design, load_design

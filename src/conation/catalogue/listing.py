@@ -29,6 +29,9 @@ def models(name: str | Model | None = None) -> pd.DataFrame:
 
     `location` and `spread` are the priors, on the `link` scale, for a table whose largest reward
     is 1 and whose responses have mean 0 and SD 1. They scale with a real table's units.
+
+    Args:
+        name: A built-in name, `path/to/file.py:name` or a `Model`; None for every built-in one.
     """
     trials = read_trials(pd.DataFrame(_EXAMPLE))
     chosen = MODELS.values() if name is None else [find_model(name)]

@@ -15,16 +15,16 @@ from conation.control.planner import (
     q_values,
 )
 from conation.control.posteriors import posterior, size_posterior
-from conation.control.prior import Prior
+from conation.control.prior import ControlPrior
 
 __all__ = [
     "AveragedPrior",
+    "ControlPrior",
     "DirichletPrior",
     "MixturePrior",
     "OutcomesPrior",
     "Plan",
     "Planner",
-    "Prior",
     "RewardsPrior",
     "SetSizePrior",
     "SpectatorPrior",

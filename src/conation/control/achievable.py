@@ -16,7 +16,7 @@ from scipy.special import gammaln, roots_legendre
 from conation.control import checks
 from conation.control.checks import Integers
 from conation.control.matchings import Subsets, Weights, count_subsets, subsets_of, sum_pairings
-from conation.control.prior import Forecast, Prior
+from conation.control.prior import ControlPrior, Forecast
 from conation.core.arithmetic import Floats, log, log_sum, slices
 from conation.core.errors import InputError
 
@@ -26,7 +26,7 @@ _MOST_WEIGHTS = 2**25
 _TABLE_AT_ONCE = 2**15
 
 
-class _PairingPrior(Prior):
+class _PairingPrior(ControlPrior):
     """What the two priors over pairings share."""
 
     @abstractmethod

@@ -16,7 +16,7 @@ from jax.scipy.special import erfc
 from conation.control.achievable import RewardsPrior, shares_of
 from conation.control.mixtures import SpectatorPrior
 from conation.control.planner import Plan
-from conation.control.prior import Prior as Belief
+from conation.control.prior import ControlPrior
 from conation.control.tables import Planning, Tables
 from conation.core.errors import InputError
 from conation.core.model import Event, History, Signals, Situation, Values, option
@@ -55,7 +55,7 @@ _PARAMETERS = [
 ]
 
 
-class Memory(NamedTuple):
+class ControlEvidence(NamedTuple):
     """`carried` is (grid, lanes): the evidence on the general χ from the environments left behind.
     It is kept apart from the belief brought to the study, which a formula may change on any row.
     `evidence` is (rooms, grid, lanes): Z of each room here. Both hold only up to a factor."""
@@ -64,7 +64,7 @@ class Memory(NamedTuple):
     evidence: Array
 
 
-def _evidence(prior: Belief, counts: np.ndarray, plan: Plan) -> Tables:
+def _evidence(prior: ControlPrior, counts: np.ndarray, plan: Plan) -> Tables:
     """Z at each χ, up to a factor."""
     relative = plan.log_evidence - plan.log_evidence.max(axis=1, keepdims=True)
     return {"evidence": np.exp(relative).clip(min=_LEAST_EVIDENCE)}
@@ -109,7 +109,7 @@ class RewardsLearner(Planning):
     def grid(self) -> np.ndarray:
         return np.linspace(0, 1, self.points)
 
-    def prior(self, worths: np.ndarray) -> Belief:
+    def prior(self, worths: np.ndarray) -> ControlPrior:
         return SpectatorPrior(
             RewardsPrior(self.grid, shares_of(worths), self.sigma), self.spectator
         )
@@ -132,14 +132,18 @@ class RewardsLearner(Planning):
         weights = jnp.maximum(hat + tail[:-2] - 2 * tail[1:-1] + tail[2:], 0)
         return {**values, "brought": _normalised(weights)}
 
-    def init(self, values: Values, situation: Situation) -> Memory:
-        return Memory(jnp.ones((self.points, 1)), jnp.ones((len(self.rooms), self.points, 1)))
+    def init(self, values: Values, situation: Situation) -> ControlEvidence:
+        return ControlEvidence(
+            jnp.ones((self.points, 1)), jnp.ones((len(self.rooms), self.points, 1))
+        )
 
-    def enter(self, values: Values, memory: Memory, situation: Situation) -> Memory:
+    def enter(
+        self, values: Values, memory: ControlEvidence, situation: Situation
+    ) -> ControlEvidence:
         carried = self._informed(values, memory.carried, memory.evidence)
         return self.init(values, situation)._replace(carried=carried)
 
-    def evaluate(self, values: Values, memory: Memory, situation: Situation) -> Signals:
+    def evaluate(self, values: Values, memory: ControlEvidence, situation: Situation) -> Signals:
         carried, own = memory.carried, jnp.ones(())
         if self.updating == "always" and len(self.rooms) == 1:
             own = memory.evidence[0]
@@ -157,8 +161,8 @@ class RewardsLearner(Planning):
         return planned | {"control_belief": (weights * self.grid[:, None]).sum(axis=0) * scale}
 
     def update(
-        self, values: Values, memory: Memory, situation: Situation, event: Event
-    ) -> tuple[Memory, Signals]:
+        self, values: Values, memory: ControlEvidence, situation: Situation, event: Event
+    ) -> tuple[ControlEvidence, Signals]:
         here = situation.shows(self.rooms)[:, None]
         return memory._replace(
             evidence=jnp.where(here, event.tables["evidence"], memory.evidence)

@@ -6,11 +6,11 @@ from scipy.special import gammaln
 
 from conation.control import checks
 from conation.control.checks import Integers
-from conation.control.prior import Forecast, Prior
+from conation.control.prior import ControlPrior, Forecast
 from conation.core.arithmetic import Floats, log_sum
 
 
-class SetSizePrior(Prior):
+class SetSizePrior(ControlPrior):
     """Outcome entropy, by the size of each action's set of outcomes (Eqs S1 to S10).
 
     An action has k possible outcomes with probability ∝ zeta^(k − 1), and a symmetric
@@ -66,7 +66,7 @@ class SetSizePrior(Prior):
         return logs - log_sum(logs, 0)
 
 
-class DirichletPrior(Prior):
+class DirichletPrior(ControlPrior):
     """The Dirichlet process of Huys, Vogelstein & Dayan (2009), with concentration exp(−control).
 
     With concentration a and L outcomes, one that was seen k times in n has the

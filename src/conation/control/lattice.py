@@ -34,7 +34,7 @@ def _salts(outcomes: int) -> Keys:
     return salts | np.uint64(1)
 
 
-class States(NamedTuple):
+class StateBatch(NamedTuple):
     """A batch of states. Keys are 128-bit fingerprints, shaped (2, ...).
 
     A state's key is the sum of its rows' keys, so relabelling actions leaves it alone, and the keys
@@ -44,9 +44,9 @@ class States(NamedTuple):
     counts: Integers  # (states, actions, outcomes)
     available: Mask  # (states, actions)
 
-    def take(self, index: Integers | Mask | slice) -> "States":
+    def take(self, index: Integers | Mask | slice) -> "StateBatch":
         """Some of the states."""
-        return States(self.counts[index], self.available[index])
+        return StateBatch(self.counts[index], self.available[index])
 
     def _rows(self) -> Keys:
         salts = _salts(self.counts.shape[-1])
@@ -70,7 +70,7 @@ class States(NamedTuple):
         rest = keys[:, state] - _scramble(rows) - salts[:, -1:]
         return (rest[..., None] + _scramble(rows[..., None] + salts[:, None, :-2])).reshape(2, -1)
 
-    def successors(self, index: Integers) -> "States":
+    def successors(self, index: Integers) -> "StateBatch":
         """The states at these positions of `successor_keys`."""
         move, outcome = np.divmod(index, self.counts.shape[-1])
         state, action = np.divmod(np.flatnonzero(self.available)[move], self.counts.shape[1])
@@ -90,7 +90,7 @@ def distinct(keys: Keys) -> tuple[Integers, Integers]:
     return order[new], copy
 
 
-class Memory:
+class SolvedStates:
     """Records of solved states, found by key. When it is full it starts again."""
 
     def __init__(self, shape: tuple[int, ...], size_in_bytes: int) -> None:
@@ -126,7 +126,7 @@ class Memory:
         self._slots = np.insert(self._slots, places, np.arange(start, end))
 
 
-def count_states(roots: States, depth: Integers) -> float:
+def count_states(roots: StateBatch, depth: Integers) -> float:
     """An upper bound on the states that planning from `roots` visits; exact for one fresh root."""
     if depth.max() <= 1:
         return float(depth.sum())

@@ -11,7 +11,7 @@ from conation.control.achievable import OutcomesPrior
 from conation.control.entropy import DirichletPrior, SetSizePrior
 from conation.control.interpolation import look_up, stencil
 from conation.control.planner import Plan
-from conation.control.prior import Prior as Belief
+from conation.control.prior import ControlPrior
 from conation.control.tables import Planning, Tables
 from conation.core.errors import InputError
 from conation.core.model import Signals, Situation, Values, option
@@ -54,7 +54,7 @@ class EntropyLearner(_Interpolated):
         priors = Prior(0.0, 2.0), Prior(0.0, 1.5)
         return [Parameter("zeta", LOG, 1.0, *priors, None, Truth(1.0, 1.2), "ζ", about, True)]
 
-    def prior(self, worths: np.ndarray) -> Belief:
+    def prior(self, worths: np.ndarray) -> ControlPrior:
         return SetSizePrior(np.exp(self.grid), self.alpha)
 
     def position(self, values: Values) -> Array:
@@ -72,7 +72,7 @@ class DirichletLearner(_Interpolated):
         priors = Prior(0.0, 2.0), Prior(0.0, 1.5)
         return [Parameter("control", IDENTITY, 0.0, *priors, None, Truth(0.0, 1.0), "", about)]
 
-    def prior(self, worths: np.ndarray) -> Belief:
+    def prior(self, worths: np.ndarray) -> ControlPrior:
         return DirichletPrior(self.grid)
 
     def position(self, values: Values) -> Array:
@@ -100,10 +100,10 @@ class OutcomesLearner(_Interpolated):
         link, typical = logit_above(self.chance), Truth(0.75, 1.0)
         return [Parameter("c", link, 0.8, typical=typical, symbol="c", about=about)]
 
-    def prior(self, worths: np.ndarray) -> Belief:
+    def prior(self, worths: np.ndarray) -> ControlPrior:
         return OutcomesPrior(self.size, self._c())
 
-    def columns(self, prior: Belief, counts: np.ndarray, plan: Plan) -> Tables:
+    def columns(self, prior: ControlPrior, counts: np.ndarray, plan: Plan) -> Tables:
         """The belief in control is the expected fraction of outcomes that are achievable."""
         _, actions, outcomes = counts.shape
         size = np.full_like(plan.log_evidence, self.size or 0)

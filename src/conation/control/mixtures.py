@@ -7,13 +7,13 @@ from conation.control import checks
 from conation.control.achievable import RewardsPrior
 from conation.control.checks import Integers
 from conation.control.entropy import dirichlet_forecast
-from conation.control.prior import Forecast, Prior
+from conation.control.prior import ControlPrior, Forecast
 from conation.core.arithmetic import Floats, log, log_sum
 from conation.core.errors import InputError
 
 
-class _Wrapper(Prior):
-    inner: Prior
+class _Wrapper(ControlPrior):
+    inner: ControlPrior
 
     def check(self, actions: int, outcomes: int) -> None:
         self.inner.check(actions, outcomes)
@@ -73,7 +73,7 @@ class MixturePrior(_Wrapper):
             own grid is those beliefs.
     """
 
-    def __init__(self, prior: Prior, weights: ArrayLike) -> None:
+    def __init__(self, prior: ControlPrior, weights: ArrayLike) -> None:
         self.inner = prior
         self.weights = checks.grid_weights(weights, prior.grid_size, (1, 2))
         self.grid_shape = self.weights.shape[:-1]

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from conation.control import checks
 from conation.control.checks import Integers
-from conation.control.lattice import Keys, Mask, Memory, States, count_states, distinct
-from conation.control.prior import MOST_SECONDS, Prior, require_possible
+from conation.control.lattice import Keys, Mask, SolvedStates, StateBatch, count_states, distinct
+from conation.control.prior import MOST_SECONDS, ControlPrior, require_possible
 from conation.core.arithmetic import Floats
 from conation.core.errors import InputError
 
@@ -64,7 +64,7 @@ class Plan:
 class _Level(NamedTuple):
     """The distinct states that have the same number of choices left."""
 
-    states: States  # those still to solve
+    states: StateBatch  # those still to solve
     keys: Keys  # theirs
     places: Integers  # theirs among all the level's states
     values: Floats  # (all states, grid): the best Q, so far only of remembered states
@@ -81,10 +81,10 @@ class Planner:
         rewards: What each outcome is worth: (outcomes,).
     """
 
-    def __init__(self, prior: Prior, rewards: ArrayLike) -> None:
+    def __init__(self, prior: ControlPrior, rewards: ArrayLike) -> None:
         self.prior = prior
         self.rewards = checks.rewards(rewards)
-        self._memories: dict[int, Memory] = {}
+        self._memories: dict[int, SolvedStates] = {}
 
     def solve(
         self, counts: ArrayLike, depth: ArrayLike, available: ArrayLike | None = None
@@ -107,7 +107,7 @@ class Planner:
         first, copy = distinct(keys)
         records = np.empty((len(first), 2 * actions + 1, self.prior.grid_size))
         if actions not in self._memories:
-            self._memories[actions] = Memory(records.shape[1:], REMEMBERED_BYTES)
+            self._memories[actions] = SolvedStates(records.shape[1:], REMEMBERED_BYTES)
         known, remembered = self._memories[actions].find(keys[:, first])
         records[known] = remembered
         if not known.all():
@@ -125,7 +125,7 @@ class Planner:
 
     def _accept(
         self, counts: ArrayLike, depth: ArrayLike, available: ArrayLike | None
-    ) -> tuple[States, Integers]:
+    ) -> tuple[StateBatch, Integers]:
         array = checks.counts(counts)
         array = np.ascontiguousarray(array.reshape(-1, *array.shape[-2:]))
         number, actions, outcomes = array.shape
@@ -143,15 +143,15 @@ class Planner:
         offered = np.broadcast_to(offered, (number, actions))
         if not offered.any(1).all():
             raise InputError(f"State {offered.any(1).argmin()} has no available action. Offer one.")
-        return States(array, offered), np.broadcast_to(depths, number)
+        return StateBatch(array, offered), np.broadcast_to(depths, number)
 
-    def _bytes(self, roots: States, depth: Integers) -> float:
+    def _bytes(self, roots: StateBatch, depth: Integers) -> float:
         """Each state holds its counts and values; each that has successors, their keys too."""
         cells = roots.counts[0].size
         each = 16 * cells + 8 * self.prior.grid_size + 64
         return each * count_states(roots, depth) + 80 * cells * count_states(roots, depth - 1)
 
-    def _fits(self, roots: States, depth: Integers) -> bool:
+    def _fits(self, roots: StateBatch, depth: Integers) -> bool:
         """Roots can take turns in memory, so only the largest must fit there."""
         if depth.max() > MOST_DEPTH:
             return False
@@ -163,14 +163,14 @@ class Planner:
         kinds = np.unique(np.stack([depth, tried, roots.available.sum(1)]), True, axis=1)[1]
         return all(self._bytes(roots.take(one), depth[one]) <= MOST_BYTES for one in kinds[:, None])
 
-    def _seconds_each(self, roots: States, depth: Integers) -> float:
+    def _seconds_each(self, roots: StateBatch, depth: Integers) -> float:
         _, actions, outcomes = roots.counts.shape
         observations = int((roots.counts.sum((1, 2)) + depth).max())
         return (
             self.prior.seconds(actions, outcomes, observations) + 1e-6 + 5e-8 * actions * outcomes
         )
 
-    def _require_feasible(self, roots: States, depth: Integers) -> None:
+    def _require_feasible(self, roots: StateBatch, depth: Integers) -> None:
         if self._fits(roots, depth):
             return
         caps = range(1, min(int(depth.max()), MOST_DEPTH) + 1)
@@ -189,7 +189,7 @@ class Planner:
             f"{MOST_BYTES / 2**30:g} GB. {remedy}."
         )
 
-    def _solve(self, roots: States, depth: Integers, records: Floats, rows: Integers) -> None:
+    def _solve(self, roots: StateBatch, depth: Integers, records: Floats, rows: Integers) -> None:
         """Write the record of each root, all distinct and new, to its row of `records`."""
         if len(rows) > 1 and self._bytes(roots, depth) > MOST_BYTES // 2:
             for half in slice(len(rows) // 2), slice(len(rows) // 2, None):
@@ -202,7 +202,7 @@ class Planner:
             below = levels.pop()
 
     def _descend(
-        self, roots: States, depth: Integers, records: Floats, rows: Integers
+        self, roots: StateBatch, depth: Integers, records: Floats, rows: Integers
     ) -> list[_Level]:
         """The lattice, from the most choices left to one. It stops at remembered states."""
         actions = roots.counts.shape[1]
@@ -256,7 +256,7 @@ class Planner:
             wanted = row_of[places] >= 0
             records[row_of[places[wanted]]] = solved[wanted]
 
-    def _records(self, states: States, future: Floats | None) -> Floats:
+    def _records(self, states: StateBatch, future: Floats | None) -> Floats:
         """`future` is the value after each move: (states, actions, outcomes, grid)."""
         log_evidence, predictive = self.prior.forecast(states.counts)
         immediate = np.einsum("naog,o->nag", predictive, self.rewards)
@@ -268,22 +268,24 @@ class Planner:
         return np.concatenate([q[ordered], immediate[ordered], log_evidence[:, None]], axis=1)
 
 
-def _interleave(first: Mask, these: States, others: States) -> States:
+def _interleave(first: Mask, these: StateBatch, others: StateBatch) -> StateBatch:
     """`these` where `first` is true, and `others` elsewhere."""
     if first.all():
         return these
     order = np.argsort(np.concatenate([np.flatnonzero(first), np.flatnonzero(~first)]))
-    return States(*(np.concatenate(pair)[order] for pair in zip(these, others, strict=True)))
+    return StateBatch(*(np.concatenate(pair)[order] for pair in zip(these, others, strict=True)))
 
 
 def _plan(
-    prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
+    prior: ControlPrior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
 ) -> tuple[Plan, tuple[int, ...]]:
     plan = Planner(prior, rewards).solve(counts, depth)
     return plan, np.shape(counts)[:-2] + prior.grid_shape
 
 
-def q_values(prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike) -> Floats:
+def q_values(
+    prior: ControlPrior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
+) -> Floats:
     """Total reward expected from each action, then `depth` − 1 best choices.
 
     With counts N and rewards R, `Q_D(N, a) = Σ_o p(o | N, a) (R_o + max_b Q_{D−1}(N + (a, o), b))`
@@ -304,7 +306,7 @@ def q_values(prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLi
 
 
 def exploration_bonus(
-    prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
+    prior: ControlPrior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
 ) -> Floats:
     """The part of each Q value that comes from learning (section 3.1.1).
 
@@ -325,7 +327,7 @@ def exploration_bonus(
 
 
 def incentive_contrast(
-    prior: Prior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
+    prior: ControlPrior, counts: ArrayLike, rewards: ArrayLike, depth: ArrayLike
 ) -> Floats:
     """How much the choice matters: the best Q value less the worst (section 3.1.1).
 

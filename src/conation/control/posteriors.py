@@ -5,13 +5,17 @@ from numpy.typing import ArrayLike
 
 from conation.control import checks
 from conation.control.achievable import OutcomesPrior, nodes_for, quadrature
-from conation.control.prior import Prior, require_possible
+from conation.control.prior import ControlPrior, require_possible
 from conation.core.arithmetic import Floats, log, log_sum
 from conation.core.errors import InputError
 
 
 def posterior(
-    prior: Prior, counts: ArrayLike, weights: ArrayLike | None = None, *, pooled: bool = False
+    prior: ControlPrior,
+    counts: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    pooled: bool = False,
 ) -> Floats:
     """The probability of each value on the prior's grid of zeta, c, chi or control (Eq. S24).
 

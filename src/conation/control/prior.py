@@ -23,7 +23,7 @@ class Forecast(NamedTuple):
     predictive: Floats  # (states, actions, outcomes, grid)
 
 
-class Prior(ABC):
+class ControlPrior(ABC):
     """A prior over the outcome probabilities of interchangeable actions.
 
     Counts are (actions, outcomes) or (states, actions, outcomes), and the control parameter is a

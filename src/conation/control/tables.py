@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from conation.control.planner import Plan, Planner
-from conation.control.prior import Prior
+from conation.control.prior import ControlPrior
 from conation.core.errors import InputError
 from conation.core.model import History, Learner, option
 from conation.core.trials import MISSED, Trials
@@ -70,11 +70,11 @@ class Planning(Learner):
         _check_table(trials)
         return self
 
-    def prior(self, worths: np.ndarray) -> Prior:
+    def prior(self, worths: np.ndarray) -> ControlPrior:
         """On the whole grid, for possible outcomes with these worths."""
         raise NotImplementedError
 
-    def columns(self, prior: Prior, counts: np.ndarray, plan: Plan) -> Tables:
+    def columns(self, prior: ControlPrior, counts: np.ndarray, plan: Plan) -> Tables:
         """What to tabulate, for states whose `counts` hold only the possible outcomes."""
         return {"q": plan.q, "exploration_bonus": plan.exploration_bonus}
 
@@ -82,7 +82,7 @@ class Planning(Learner):
         return self.tabulate(history, self.columns)
 
     def tabulate(
-        self, history: History, columns: Callable[[Prior, np.ndarray, Plan], Tables]
+        self, history: History, columns: Callable[[ControlPrior, np.ndarray, Plan], Tables]
     ) -> Tables:
         """Each table is (states, grid, ...)."""
         depths = np.where(history.remaining > 0, history.remaining, self.depth or 1)

@@ -90,7 +90,13 @@ class History(NamedTuple):
 
 
 def option(default: Any, about: str, name: str = "") -> Any:
-    """A field that users can set with `--option`, under `name` or else the field's own."""
+    """A field that users can set with `--option`, under `name` or else the field's own.
+
+    Args:
+        default: Its value if they do not.
+        about: What it means, for `conation models`.
+        name: What they call it, if not by the field's name.
+    """
     return field(default=default, metadata={"option": about, "name": name})
 
 

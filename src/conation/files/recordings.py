@@ -32,7 +32,7 @@ class Spikes:
 
 
 @dataclass(frozen=True)
-class Layout:
+class RecordingColumns:
     """What the user said of their tables.
 
     Attributes:
@@ -79,7 +79,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelledRows:
     """A table's labels and numbers, with the factors that its conditions are made of.
 
     `blanked` says where a number was read as a missing event.
@@ -91,7 +91,7 @@ class Rows:
     blanked: Sequence[str] = ()
 
 
-def read_spikes(source: Any, layout: Layout, ticks: float) -> Spikes:
+def read_spikes(source: Any, layout: RecordingColumns, ticks: float) -> Spikes:
     """From a table of animal, session, unit and time, or from pynapple `TsGroup`s."""
     if sessions := _pynapple_sessions(source):
         return _from_pynapple(sessions)
@@ -104,7 +104,7 @@ def read_spikes(source: Any, layout: Layout, ticks: float) -> Spikes:
     return Spikes({key: _finite(times[rows]) for key, rows in units.items()})
 
 
-def event_tables(source: Any, layout: Layout) -> list[Table]:
+def event_tables(source: Any, layout: RecordingColumns) -> list[Table]:
     """From a table, or from pynapple `IntervalSet`s or `TsdFrame`s."""
     if sessions := _pynapple_sessions(source):
         return [layout.read(_pynapple_frame(item).assign(**key)) for key, item in sessions]
@@ -112,8 +112,11 @@ def event_tables(source: Any, layout: Layout) -> list[Table]:
 
 
 def read_events(
-    tables: Sequence[Table], origins: Mapping[str, str | None], layout: Layout, ticks: float
-) -> Rows:
+    tables: Sequence[Table],
+    origins: Mapping[str, str | None],
+    layout: RecordingColumns,
+    ticks: float,
+) -> LabelledRows:
     """Animal, session, trial, the factors and the times of events.
 
     `origins` has each event that is needed, and the column that it counts from, if any.
@@ -123,10 +126,10 @@ def read_events(
         raise InputError("Only some of the sessions have a condition column. Give it in all.")
     frame = pd.concat([part.frame for part in parts], ignore_index=True)
     blanked = [place for part in parts for place in part.blanked]
-    return Rows(frame, parts[0].factors, any(part.simulated for part in parts), blanked)
+    return LabelledRows(frame, parts[0].factors, any(part.simulated for part in parts), blanked)
 
 
-def read_counts(source: TableSource, layout: Layout) -> Rows:
+def read_counts(source: TableSource, layout: RecordingColumns) -> LabelledRows:
     """Animal, session, unit, trial, the factors and a count (or NaN) for each window."""
     table = replace(layout.read(source), marks=layout.marks)
     rows = _labelled(table, layout, [*_SESSION, "unit"])
@@ -165,7 +168,9 @@ def _finite(times: np.ndarray) -> np.ndarray:
     return times[np.isfinite(times)]
 
 
-def _events(table: Table, origins: Mapping[str, str | None], layout: Layout, ticks: float) -> Rows:
+def _events(
+    table: Table, origins: Mapping[str, str | None], layout: RecordingColumns, ticks: float
+) -> LabelledRows:
     table = replace(table, marks=layout.marks)
     rows = _labelled(table, layout, _SESSION)
     taken = {folded(header) for header in (*rows.frame, "condition")}
@@ -227,7 +232,7 @@ def _opens_session(trials: pd.DataFrame) -> np.ndarray:
     return (sessions.rank(method="first", na_option="bottom") == 1).to_numpy()
 
 
-def _labelled(table: Table, layout: Layout, roles: Sequence[str]) -> Rows:
+def _labelled(table: Table, layout: RecordingColumns, roles: Sequence[str]) -> LabelledRows:
     frame = pd.DataFrame({role: layout.labels(table, role) for role in roles}).astype("str")
     sessions = None if layout.sessions is None else layout.read(layout.sessions)
     given = sessions is not None or layout.find(table, "condition")
@@ -244,10 +249,12 @@ def _labelled(table: Table, layout: Layout, roles: Sequence[str]) -> Rows:
     else:
         frame["trial"] = (frame.groupby(list(roles)).cumcount() + 1).astype("str")
     simulated = bool(table.find("simulated") and table.flags("simulated").any())
-    return Rows(frame, factors, simulated)
+    return LabelledRows(frame, factors, simulated)
 
 
-def _joined(frame: pd.DataFrame, sessions: Table, factor: str, layout: Layout) -> np.ndarray:
+def _joined(
+    frame: pd.DataFrame, sessions: Table, factor: str, layout: RecordingColumns
+) -> np.ndarray:
     roles = list(_SESSION) if layout.find(sessions, "session") else ["animal"]
     keys = pd.DataFrame({role: layout.labels(sessions, role) for role in roles}).astype("str")
     _refuse_repeats(sessions, keys)

@@ -143,6 +143,10 @@ def _beside(folder: Path, key: str, value: Any, is_path: bool) -> Any:
     """A value with any path in it made relative to `folder`. Built-in names are left alone."""
     if isinstance(value, list):
         return [_beside(folder, key, item, is_path) for item in value]
+    if key == "variant" and isinstance(value, dict):
+        return {label: _beside(folder, "a variant", own, False) for label, own in value.items()}
+    if key == "a variant" and isinstance(value, dict) and "model" in value:
+        return value | {"model": _beside(folder, "model", value["model"], False)}
     if not isinstance(value, str):
         return value
     path = folder / Path(value).expanduser()

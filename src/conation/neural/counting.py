@@ -66,7 +66,16 @@ def in_order(times: np.ndarray) -> np.ndarray:
 
 
 def count_spikes(trains: Sequence[np.ndarray], starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """Counts shaped (units, *starts.shape). Spikes may be unsorted, and windows may overlap."""
+    """Count each unit's spikes in windows, which may overlap.
+
+    Args:
+        trains: For each unit, its spike times in any order: (spikes,).
+        starts: Where each window starts, in any shape. A spike at the start is counted.
+        stops: Where each stops, in the same shape. A spike at the stop is not counted.
+
+    Returns:
+        Whole numbers shaped `(units, *starts.shape)`.
+    """
     # Windows often share edges, and searching for them in order keeps the spikes in cache.
     edges, places = np.unique(np.stack([starts, stops]), return_inverse=True)
     first, last = places.reshape(2, *starts.shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ class SimulatedRecording:
 
     spikes: pd.DataFrame
     events: pd.DataFrame
-    windows: Mapping[str, str]
+    windows: Mapping[str, Any]
     wanting_share: float
     """Wanting's expected share of the response to CS2, once learning is complete and at κ = 1."""
 
@@ -48,9 +49,16 @@ def simulate_spikes(
         incentive   wanting at step 1      wanting at step 2      0
         value       anticipation · value   anticipation · value   liking
 
-    `anticipation` below 1 gives the paper's order for value, reward > CS2 > CS1. Weights vary
-    between animals (log-normal, `animal_spread`) and units (exponential) about `mix`, by default
-    prediction 0.5, incentive 0.3 and value 0.2. They are the same in every group and state.
+    Args:
+        signals: A table from `simulate` or `replay`, for one model.
+        units: How many for each subject.
+        mix: The mean weight of each code; by default prediction 0.5, incentive 0.3 and value 0.2.
+            A unit's weights are exponential about its animal's, in every group and state alike.
+        baseline: The mean rate at baseline, in Hz.
+        gain: How strongly the codes change the rate.
+        anticipation: Below 1, it gives the paper's order for value, reward > CS2 > CS1.
+        animal_spread: The SD between animals of the log of each weight.
+        seed: The same seed repeats a result.
     """
     means = _mean_weights(
         {"prediction": 0.5, "incentive": 0.3, "value": 0.2} if mix is None else mix

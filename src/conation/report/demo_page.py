@@ -3,7 +3,7 @@
 from conation.plots.fit import against_truth
 from conation.report import demo, findings
 from conation.report.methods import methods
-from conation.report.page import Page, Part, Plot, Section, Table
+from conation.report.page import Page, PageTable, Part, Plot, Section
 from conation.report.trajectories import trajectories
 from conation.report.wording import Run, Tables
 
@@ -44,8 +44,8 @@ def _study(name: str, own: Tables, run: Run, tables: Tables) -> list[Part]:
     return [
         *findings.answer(own, run),
         Plot(name, against_truth(known), caption),
-        Table(recovery, "Estimates against the truth; coverage is that of the 95% intervals"),
-        Table(findings.estimates(own["group"]), "The group"),
+        PageTable(recovery, "Estimates against the truth; coverage is that of the 95% intervals"),
+        PageTable(findings.estimates(own["group"]), "The group"),
         *trajectories(
             own["trials"][own["trials"]["model"] == best].dropna(axis=1, how="all"), best, facts
         ),

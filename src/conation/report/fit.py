@@ -5,7 +5,7 @@ import pandas as pd
 from conation.plots import fit as figures
 from conation.report import findings
 from conation.report.methods import methods
-from conation.report.page import Page, Part, Plot, Section, Table
+from conation.report.page import Page, PageTable, Part, Plot, Section
 from conation.report.trajectories import trajectories
 from conation.report.wording import Run, Tables, joined, responses_of, rhat
 
@@ -62,7 +62,7 @@ def _estimates(tables: Tables, own: Tables, best: str) -> list[Part]:
         "The typical subject is on each parameter's own scale. The terms of formulas, and the "
         "spread (the SD between subjects), are on the link scale that is given with the priors.",
         *(
-            Table(rows.drop(columns="model"), f"The group under {model}")
+            PageTable(rows.drop(columns="model"), f"The group under {model}")
             for model, rows in findings.estimates(tables["group"]).groupby("model", sort=False)
         ),
     ]
@@ -79,7 +79,7 @@ def _comparison(tables: Tables) -> list[Part]:
         "subjects. The held-out score predicts each subject from the others alone. Protected "
         "exceedance is the probability that a model is the commonest, if people differ in which "
         "they follow.",
-        Table(shown.round({"protected exceedance": 3})),
+        PageTable(shown.round({"protected exceedance": 3})),
         Plot("comparison", figures.comparison(tables["evidence"]), caption),
     ]
 
@@ -107,14 +107,18 @@ def _checks(checks: pd.DataFrame, best: str, responses: list[str]) -> list[Part]
         "One step ahead, the model predicts each trial from the subject's real past. "
         "Free-running, it produces the whole session's behaviour by itself.",
         *plots,
-        Table(checks.sort_values("missed", ascending=False, kind="stable")[columns], "All checks"),
+        PageTable(
+            checks.sort_values("missed", ascending=False, kind="stable")[columns], "All checks"
+        ),
     ]
 
 
-def _subjects(subjects: pd.DataFrame) -> Table:
+def _subjects(subjects: pd.DataFrame) -> PageTable:
     means = subjects.pivot(index="subject", columns="parameter", values="mean")
     ordered = means.reindex(subjects["subject"].unique())[subjects["parameter"].unique()]
-    return Table(ordered.reset_index(), "Each subject's estimates; subjects.csv has the intervals")
+    return PageTable(
+        ordered.reset_index(), "Each subject's estimates; subjects.csv has the intervals"
+    )
 
 
 def _diagnostics(tables: Tables, run: Run) -> list[Part]:
@@ -127,15 +131,17 @@ def _diagnostics(tables: Tables, run: Run) -> list[Part]:
     ]
     return [
         " ".join(run["reading"]),
-        Table(sampler),
+        PageTable(sampler),
         "Below, 0 means that the data taught nothing beyond the prior, and 1 that they left no "
         "doubt: of the group's mean, and of how each subject differs from it. The partner is the "
         "parameter whose estimate is most correlated with this one's.",
-        Table(learned.rename(columns=lambda name: name.replace("_", " ")), "What the data taught"),
+        PageTable(
+            learned.rename(columns=lambda name: name.replace("_", " ")), "What the data taught"
+        ),
     ]
 
 
-def _priors(run: Run) -> Table:
+def _priors(run: Run) -> PageTable:
     rows = [
         {
             "model": model,
@@ -151,4 +157,4 @@ def _priors(run: Run) -> Table:
         for model, facts in run["models"].items()
         for name, known in facts["parameters"].items()
     ]
-    return Table(pd.DataFrame(rows), "Parameters, and their priors on the link scale")
+    return PageTable(pd.DataFrame(rows), "Parameters, and their priors on the link scale")

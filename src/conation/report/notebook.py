@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from conation.core.errors import counted
 from conation.plots.style import to_svg
-from conation.report.page import Table, table_view, template
+from conation.report.page import PageTable, table_view, template
 
 _FOLDED_ROWS = 10
 _UNFOLDED_ROWS = 60
@@ -29,7 +29,9 @@ def summary_html(
     """A fragment of HTML: any alarm, the answer, the doubts, and the first rows of each table."""
     names = sorted(tables, key=lambda name: name != unfolded)
     views = [
-        table_view(Table(tables[name], name), _UNFOLDED_ROWS if name == unfolded else _FOLDED_ROWS)
+        table_view(
+            PageTable(tables[name], name), _UNFOLDED_ROWS if name == unfolded else _FOLDED_ROWS
+        )
         for name in names
         if len(tables[name])
     ]

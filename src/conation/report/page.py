@@ -20,7 +20,7 @@ _PIXELS_PER_INCH = 120
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """A data frame, without its index. Long ones are folded, and cut at 2,000 rows."""
 
     frame: pd.DataFrame
@@ -64,7 +64,7 @@ class Gallery:
     caption: str
 
 
-Part = str | Table | Plot | Gallery
+Part = str | PageTable | Plot | Gallery
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def template(name: str) -> jinja2.Template:
     )
 
 
-def table_view(table: Table, most_rows: int = _MOST_ROWS) -> dict[str, Any]:
+def table_view(table: PageTable, most_rows: int = _MOST_ROWS) -> dict[str, Any]:
     """A table as the text of its cells, for a template."""
     shown = table.frame.head(most_rows)
     return {
@@ -134,7 +134,7 @@ def table_view(table: Table, most_rows: int = _MOST_ROWS) -> dict[str, Any]:
 
 
 def _view(part: Part, figures: dict[str, bytes]) -> dict[str, Any]:
-    if isinstance(part, Table):
+    if isinstance(part, PageTable):
         return table_view(part)
     if isinstance(part, Gallery):
         return {"kind": "gallery", **vars(part)}

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from conation.plots import power_analysis as plots
-from conation.report.page import Page, Plot, Section, Table
+from conation.report.page import Page, PageTable, Plot, Section
 from conation.report.wording import Run, Tables, joined
 
-Parts = list[str | Table | Plot]
+Parts = list[str | PageTable | Plot]
 
 _MOST_DRAWN = 6
 _COUNTS = ["replicates", "unconverged", "failed"]
@@ -54,13 +54,13 @@ def _recovery(tables: Tables) -> list[Section]:
                 "±1, the task cannot tell a change in one from a change in the other."
             )
             pairs.append(Plot(f"trade-offs-{model}", plots.trade_off_figure(own), caption))
-    accuracy = Table(
+    accuracy = PageTable(
         _varying(recovery.drop(columns=["bias_se", *_COUNTS])),
         "Every parameter, on its natural scale. Bias is the estimate less the truth. Coverage is "
         "that of subjects' 95% intervals, and group_coverage that of the typical subject's. An se "
         "is a Monte Carlo standard error.",
     )
-    designs = Table(
+    designs = PageTable(
         ranking,
         "Best first. With several models, accuracy is how often the true one wins a study, "
         "individuals is the same for single subjects, and least_margin is the mean lead in log "
@@ -85,12 +85,12 @@ def _power(tables: Tables, target: float) -> list[Section]:
             "The share of simulated studies whose 95% interval for the effect excludes zero, with "
             f"95% Monte Carlo intervals. Lines mark {target:.0%}, and the 5% of no effect.",
         ),
-        Table(
+        PageTable(
             tables["ranking"].astype({"subjects": float}),
             f"Smallest first. subjects is the fewest tried that reach {target:.0%}. needed comes "
             "from a curve through all the sizes tried, and has a 95% interval.",
         ),
-        Table(
+        PageTable(
             power.loc[:, "design":].drop(columns=_COUNTS),
             "true_effect and mean_estimate are the formula's term, on the link scale. wrong_sign "
             "counts the studies that found an effect in the wrong direction.",
@@ -103,7 +103,7 @@ def _power(tables: Tables, target: float) -> list[Section]:
             "intervals. Real people also change between sessions, so expect less."
         )
         figure = Plot("reliability", plots.reliability_figure(reliability), caption)
-        table = Table(
+        table = PageTable(
             _varying(reliability.drop(columns=_COUNTS)),
             "reliability is Pearson's r, and agreement is the intraclass correlation ICC(A,1).",
         )
@@ -116,7 +116,7 @@ def _people(population: pd.DataFrame) -> Section:
         "Every result depends on these. The location is the typical subject's value, and the "
         "spread is the standard deviation between subjects on the link scale."
     )
-    return Section("Simulated people", [Table(_varying(population), caption)])
+    return Section("Simulated people", [PageTable(_varying(population), caption)])
 
 
 def _replicates(replicates: pd.DataFrame, settings: Mapping[str, Any]) -> Section:
@@ -126,10 +126,12 @@ def _replicates(replicates: pd.DataFrame, settings: Mapping[str, Any]) -> Sectio
     parts: Parts = [
         f"Each replicate simulates a new study, and fits it with the {settings['method']} method. "
         f"The seed is {settings['seed']}.",
-        Table(counts.reset_index(), "What became of every replicate."),
+        PageTable(counts.reset_index(), "What became of every replicate."),
     ]
     if "error" in replicates:
-        parts.append(Table(replicates["error"].value_counts().reset_index(), "Why some failed."))
+        parts.append(
+            PageTable(replicates["error"].value_counts().reset_index(), "Why some failed.")
+        )
     return Section("Replicates", parts)
 
 

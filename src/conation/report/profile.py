@@ -7,7 +7,7 @@ from conation.neural.geometry import LABELS, SECTORS
 from conation.neural.result import Profile
 from conation.neural.rotation import PERMUTATIONS
 from conation.plots import profile as plots
-from conation.report.page import Page, Plot, Section, Table
+from conation.report.page import Page, PageTable, Plot, Section
 
 _SHOWN = ["condition", "weighting", "angle", "lower", "upper", "sector", "length"]
 _SHOWN += ["animals", "units", "left_out"]
@@ -44,7 +44,7 @@ def _population(result: Profile) -> Section:
                 "The same under the other two weightings. Dividing by baseline favours quiet "
                 "units, hertz favours fast ones, and unit vectors count every unit alike.",
             ),
-            Table(
+            PageTable(
                 population[_SHOWN],
                 "Angles and their 95% intervals, in degrees. A span of 360 rules out no direction.",
             ),
@@ -59,7 +59,7 @@ def _rotation(result: Profile) -> Section:
     )
     tests = result.tests.drop(columns="kind")
     parts = [
-        Table(
+        PageTable(
             rows.drop(columns="weighting"), f"By {weighting} weighting. " + caption * (place == 0)
         )
         for place, (weighting, rows) in enumerate(tests.groupby("weighting"))
@@ -68,7 +68,7 @@ def _rotation(result: Profile) -> Section:
 
 
 def _responses(result: Profile, conditions: list[str]) -> Section:
-    parts: list[str | Plot | Table] = [
+    parts: list[str | Plot | PageTable] = [
         "An angle gives only the order of the three responses. A rise at CS2 turns it, but so "
         "does a fall at CS1, so read it beside their sizes and signs.",
         Plot(
@@ -85,16 +85,16 @@ def _responses(result: Profile, conditions: list[str]) -> Section:
     caption = (
         "Responses over baseline, less 1; mean rates in Hz; and units on each side of baseline."
     )
-    return Section("Responses", [*parts, Table(result.responses, caption)])
+    return Section("Responses", [*parts, PageTable(result.responses, caption)])
 
 
 def _gain(result: Profile) -> Section:
-    parts: list[str | Table] = [
+    parts: list[str | PageTable] = [
         "Incentive salience multiplies the response to CS2 by κ, and leaves CS1 and the reward "
         "alone. If only a share s of the reference response is wanting, the gain is "
         "1 + s (κ − 1). Firing does not reveal s, so it is an assumption (--wanting-share).",
-        Table(result.kappa.drop(columns="condition"), "κ, with its 95% interval."),
-        Table(
+        PageTable(result.kappa.drop(columns="condition"), "κ, with its 95% interval."),
+        PageTable(
             result.gains.drop(columns="condition"),
             "Each response above baseline, as a multiple of the reference's (gain) and as a "
             "difference from it (change).",
@@ -117,12 +117,12 @@ def _units(result: Profile, conditions: list[str]) -> Section:
                 "Each unit's vector, with rates divided by baseline. Hollow units have no reliable "
                 "preference. The few that are longer than the radius are drawn on the rim.",
             ),
-            Table(
+            PageTable(
                 tally.assign(strict=strict).rename_axis("condition").reset_index(),
                 "Units by coding. Strict ones also have the full order that their theory predicts. "
                 "Up to 5% of unresponsive units get a coding by chance.",
             ),
-            Table(units.drop(columns=["u", "v"]), "Every unit, with rates in Hz"),
+            PageTable(units.drop(columns=["u", "v"]), "Every unit, with rates in Hz"),
         ],
     )
 

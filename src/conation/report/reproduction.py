@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from conation.plots import huys2009 as huys
 from conation.plots import zhang2009 as zhang
-from conation.report.page import Page, Plot, Section, Table
+from conation.report.page import Page, PageTable, Plot, Section
 
 
 class _Drawing(NamedTuple):
@@ -209,9 +209,9 @@ def _paper(
     paper: str, claims: pd.DataFrame, tables: Mapping[tuple[str, str], pd.DataFrame]
 ) -> Section:
     authors, drawings = _PAPERS[paper]
-    parts: list[Plot | Table] = []
+    parts: list[Plot | PageTable] = []
     for name, drawing in drawings.items():
         figure = drawing.draw(*(tables[paper, item] for item in drawing.items or [name]))
         parts.append(Plot(f"{paper}-{name}", figure, f"{drawing.title}. {drawing.caption}"))
     shown = claims[_SHOWN].assign(computed=claims["computed"].round(9))
-    return Section(f"{authors} (2009)", [*parts, Table(shown, "Every claim")])
+    return Section(f"{authors} (2009)", [*parts, PageTable(shown, "Every claim")])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from conation.core.errors import counted
 from conation.plots.curves import Stretches, side_by_side
-from conation.report.page import Page, Part, Plot, Section, Table
+from conation.report.page import Page, PageTable, Part, Plot, Section
 from conation.report.wording import Run, Tables, joined, number
 
 # Choices are noisy, so each of their points averages more trials.
@@ -214,11 +214,11 @@ def _last_phase(trials: pd.DataFrame, chooses: bool) -> Iterator[str]:
             yield f"{when}, {model} gives a {measure} of {joined(values)}."
 
 
-def _means_table(trials: pd.DataFrame, chooses: bool) -> Table:
+def _means_table(trials: pd.DataFrame, chooses: bool) -> PageTable:
     keys = _present(trials, ["model", "group", "counterbalance", "phase", "state", "cue"])
     shown = ["reward", "repeating", "control_belief"] if chooses else _SIGNALS
     means = trials.groupby(keys, dropna=False)[_present(trials, shown)].mean().round(4)
-    return Table(means.reset_index(), "Means over subjects and all the trials of each phase")
+    return PageTable(means.reset_index(), "Means over subjects and all the trials of each phase")
 
 
 def _population(parameters: pd.DataFrame, run: Run) -> list[Part]:
@@ -230,5 +230,5 @@ def _population(parameters: pd.DataFrame, run: Run) -> list[Part]:
     return [
         f"The seed was {run['seed']}. Each subject's values are in parameters.csv, and the design "
         "is in run.json.",
-        Table(described.reset_index().sort_values(keys, kind="stable"), "Their parameters"),
+        PageTable(described.reset_index().sort_values(keys, kind="stable"), "Their parameters"),
     ]

@@ -133,7 +133,7 @@ class GoNogo(_GoLearner):
         return learned, {"prediction_error": errors[0] + errors[1]}
 
 
-class Tally(NamedTuple):
+class RewardCounts(NamedTuple):
     """`total` and `count` are (3, stimuli, lanes): the rewards after go, after no-go and after the
     cue. `doubt` and `trust` are the weights on no control and on control. Keeping both, and not
     their log odds, spares every trial a logarithm and loses no precision."""
@@ -193,14 +193,14 @@ class Arbitration(_GoLearner):
         seen = np.where(loses | (usually & ~wins), -1.0, 1.0)
         return {"sign": np.where(known != 0, known, seen)}
 
-    def init(self, values: Values, situation: Situation) -> Tally:
+    def init(self, values: Values, situation: Situation) -> RewardCounts:
         nothing = jnp.zeros((3, len(self.stimuli), 1))
-        return Tally(nothing, nothing, 0.5, 0.5)
+        return RewardCounts(nothing, nothing, 0.5, 0.5)
 
-    def enter(self, values: Values, memory: Tally, situation: Situation) -> Tally:
+    def enter(self, values: Values, memory: RewardCounts, situation: Situation) -> RewardCounts:
         return self.init(values, situation)._replace(doubt=memory.doubt, trust=memory.trust)
 
-    def evaluate(self, values: Values, memory: Tally, situation: Situation) -> Signals:
+    def evaluate(self, values: Values, memory: RewardCounts, situation: Situation) -> Signals:
         q_go, q_nogo, value = (
             situation.notes["sign"] * p for p in self._chances(values, memory, situation)
         )
@@ -215,8 +215,8 @@ class Arbitration(_GoLearner):
         }
 
     def update(
-        self, values: Values, memory: Tally, situation: Situation, event: Event
-    ) -> tuple[Tally, Signals]:
+        self, values: Values, memory: RewardCounts, situation: Situation, event: Event
+    ) -> tuple[RewardCounts, Signals]:
         came, (went, stayed) = event.reward != 0, self._taken(event)
         by_go, by_nogo, by_cue = (
             jnp.where(came, p, 1 - p) for p in self._chances(values, memory, situation)
@@ -227,11 +227,11 @@ class Arbitration(_GoLearner):
             self.stimuli
         )
         scale = 1 / (doubt + trust)
-        return Tally(
+        return RewardCounts(
             memory.total + (taught & came), memory.count + taught, doubt * scale, trust * scale
         ), {}
 
-    def _chances(self, values: Values, memory: Tally, situation: Situation) -> list[Array]:
+    def _chances(self, values: Values, memory: RewardCounts, situation: Situation) -> list[Array]:
         """That the cue's outcome comes, after go, after no-go and after the cue."""
         total, count = (
             jnp.where(situation.shows(self.stimuli), tally, 0.0).sum(axis=1) for tally in memory[:2]

@@ -8,7 +8,7 @@ from math import prod
 from conation.core.errors import InputError, listing
 from conation.tasks import limits
 from conation.tasks.reading import check_known
-from conation.tasks.schema import ChoiceFile, DesignFile, Group
+from conation.tasks.schema import ChoiceFile, DesignFile, GroupTable
 
 _COLUMNS = (
     "subject group counterbalance phase session environment trial step time trial_cue cue state"
@@ -67,7 +67,7 @@ def _check_all_used(file: DesignFile, arms: Sequence[Arm]) -> None:
             )
 
 
-def _arm(file: DesignFile, name: str, group: Group) -> Arm:
+def _arm(file: DesignFile, name: str, group: GroupTable) -> Arm:
     place = f"groups.{name}"
     phases = group.phases or list(file.phases)
     check_known("phase", phases, file.phases, f"{place}.phases")

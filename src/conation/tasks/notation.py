@@ -23,7 +23,7 @@ Chances = tuple[tuple[str, float], ...]
 
 
 @dataclass(frozen=True)
-class Step:
+class Period:
     """One period of a trial, and what may follow it."""
 
     cues: tuple[str, ...]
@@ -37,7 +37,7 @@ class TrialType:
 
     count: int
     probe: bool
-    steps: tuple[Step, ...]
+    steps: tuple[Period, ...]
 
 
 def parse_chances(text: str, outcomes: Collection[str], place: str) -> Chances:
@@ -77,7 +77,7 @@ def parse_trial(
     count = int(start["count"] or 1)
     if not count:
         raise InputError(f"{place}: {text!r} has a count of 0. Give 1 or more, or remove it.")
-    steps: list[Step] = []
+    steps: list[Period] = []
     after_step = False
     for part in map(str.strip, start["steps"].split(">")):
         is_outcome = part in outcomes or part == NOTHING or "%" in part or "|" in part
@@ -101,7 +101,7 @@ def _spaced(text: str) -> str:
 
 def _parse_step(
     text: str, cues: Collection[str], outcomes: Collection[str], place: str
-) -> list[Step]:
+) -> list[Period]:
     match = _STEP.fullmatch(text)
     if not match:
         raise InputError(
@@ -124,4 +124,4 @@ def _parse_step(
     if duration == 0 or not times:
         raise InputError(f"{place}: {text!r} takes no time. Give a number above 0.")
     limits.check_size(times, limits.STEPS, "steps", place, "Split the trial.")
-    return [Step(tuple(names), duration)] * times
+    return [Period(tuple(names), duration)] * times

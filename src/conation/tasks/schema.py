@@ -80,7 +80,7 @@ Count = Annotated[int, Field(ge=1, le=limits.SUBJECT_ROWS)]
 Scalar = Annotated[Any, AfterValidator(_scalar)]
 
 
-class Section(BaseModel):
+class TomlTable(BaseModel):
     """A TOML table that takes only its own keys."""
 
     model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False, defer_build=True)
@@ -94,7 +94,7 @@ class Section(BaseModel):
         return value
 
 
-class Varying(Section):
+class Varying(TomlTable):
     """A number that may differ between subjects."""
 
     location: Number
@@ -104,7 +104,7 @@ class Varying(Section):
 Value = Annotated[Varying, BeforeValidator(_located)]
 
 
-class State(Section):
+class State(TomlTable):
     kappa: Annotated[dict[str, Value], BeforeValidator(_by_outcome)] = {}
     spillover: Value | None = None
     discount: Value | None = None
@@ -112,12 +112,12 @@ class State(Section):
     worths: dict[str, Number] = {}
 
 
-class Yoke(Section):
+class Yoke(TomlTable):
     to: str
     phases: Mentions
 
 
-class Group(Section):
+class GroupTable(TomlTable):
     phases: Mentions | None = None
     states: dict[str, str] = {}
     factors: Named[Scalar] = {}
@@ -125,7 +125,7 @@ class Group(Section):
     yoked: Yoke | None = None
 
 
-class Phase(Section):
+class Phase(TomlTable):
     state: str | None = None
     repeats: Count = 1
     shuffle: bool = True
@@ -152,7 +152,7 @@ class ChoicePhase(Phase):
         return value
 
 
-class Environment(Section):
+class Environment(TomlTable):
     actions: Mentions | None = None
     outcomes: Mentions | None = None
     chances: dict[str, str] | None = None
@@ -163,7 +163,7 @@ class Environment(Section):
     shown: Count | None = None
 
 
-class File(Section):
+class File(TomlTable):
     """What both kinds of design have."""
 
     format: int
@@ -171,15 +171,15 @@ class File(Section):
     outcomes: Annotated[Named[Number], Field(min_length=1)]
     reference_state: Name = "normal"
     states: Named[State] = {}
-    groups: Named[Group] = {}
+    groups: Named[GroupTable] = {}
     counterbalance: Annotated[list[Mentions], Field(max_length=limits.NAMES)] = []
     parameters: dict[str, Value] = {}
     options: dict[Name, Scalar] = {}
 
     @property
-    def group_sections(self) -> dict[str, Group]:
+    def group_sections(self) -> dict[str, GroupTable]:
         """A design that names no groups has the one group `all`."""
-        return self.groups or {"all": Group()}
+        return self.groups or {"all": GroupTable()}
 
     @property
     def state_names(self) -> list[str]:

@@ -30,7 +30,7 @@ _DISCOUNT = Parameter(
 )
 
 
-class Memory(NamedTuple):
+class CueMemory(NamedTuple):
     """No state ever writes here, unless reboosting is on.
 
     Attributes:
@@ -76,25 +76,25 @@ class Cached(Learner):
         inert = None if self.serial else "no trial has more than one step"
         return [LEARNING_RATE, replace(_DISCOUNT, inert=inert)]
 
-    def init(self, values: Values, situation: Situation) -> Memory:
+    def init(self, values: Values, situation: Situation) -> CueMemory:
         by_outcome = jnp.zeros((len(situation.cue), self.outcomes, 1))
-        return Memory(by_outcome, by_outcome, by_outcome[:, 0], by_outcome[0])
+        return CueMemory(by_outcome, by_outcome, by_outcome[:, 0], by_outcome[0])
 
-    def evaluate(self, values: Values, memory: Memory, situation: Situation) -> Signals:
+    def evaluate(self, values: Values, memory: CueMemory, situation: Situation) -> Signals:
         value = self._value(values, memory, situation.cue)
         return {"value": value, "wanting": value}
 
     def update(
-        self, values: Values, memory: Memory, situation: Situation, event: Event
-    ) -> tuple[Memory, Signals]:
+        self, values: Values, memory: CueMemory, situation: Situation, event: Event
+    ) -> tuple[CueMemory, Signals]:
         memory, error = self._learn(values, memory, situation.cue, event)
         return memory, {"prediction_error": error, "liking": event.reward}
 
-    def _value(self, values: Values, memory: Memory, cue: Array) -> Array:
+    def _value(self, values: Values, memory: CueMemory, cue: Array) -> Array:
         immediate = _recall(memory.reward, cue).sum(axis=0)
         return immediate + values["discount"] * self._future(memory, cue)
 
-    def _future(self, memory: Memory, cue: Array) -> Array:
+    def _future(self, memory: CueMemory, cue: Array) -> Array:
         return _recall(memory.future, cue) if self.serial else 0.0
 
     def _followed(self, event: Event) -> Array:
@@ -104,11 +104,11 @@ class Cached(Learner):
         return event.outcome == np.arange(1, self.outcomes + 1)[:, None]
 
     def _learn(
-        self, values: Values, memory: Memory, cue: Array, event: Event
-    ) -> tuple[Memory, Array]:
+        self, values: Values, memory: CueMemory, cue: Array, event: Event
+    ) -> tuple[CueMemory, Array]:
         rate, followed = values["learning_rate"], self._followed(event)
         ahead = self._value(values, memory, event.next_cue) if self.serial else 0.0
-        learned = Memory(
+        learned = CueMemory(
             reward=_moved(memory.reward, cue, followed * event.reward, rate),
             chance=_moved(memory.chance, cue, followed, rate),
             future=_moved(memory.future, cue, ahead, rate),
@@ -179,7 +179,7 @@ class Salience(_Modulated):
         own = [replace(discount, name=f"discount[{state}]", state=state) for state in self.myopic]
         return [learning_rate, discount, *own, *kappas]
 
-    def evaluate(self, values: Values, memory: Memory, situation: Situation) -> Signals:
+    def evaluate(self, values: Values, memory: CueMemory, situation: Situation) -> Signals:
         cue, modulation = situation.cue, self._modulation(values, situation)
         immediate = self._modulate(
             modulation, _recall(memory.reward, cue), _recall(memory.chance, cue)
@@ -192,8 +192,8 @@ class Salience(_Modulated):
         }
 
     def update(
-        self, values: Values, memory: Memory, situation: Situation, event: Event
-    ) -> tuple[Memory, Signals]:
+        self, values: Values, memory: CueMemory, situation: Situation, event: Event
+    ) -> tuple[CueMemory, Signals]:
         worth, modulated, liking = self._taste(values, situation, event)
         event = event._replace(reward=modulated if self.reboosting else worth)
         memory, error = self._learn(values, memory, situation.cue, event)
@@ -226,7 +226,7 @@ class AdditiveSalience(Salience):
 class Map(NamedTuple):
     """`follows` is p(next | cue): (cues, cues, lanes). `tasted`: (states, outcomes, lanes)."""
 
-    learned: Memory
+    learned: CueMemory
     follows: Array
     tasted: Array
 

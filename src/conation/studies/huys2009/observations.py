@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from conation.control import Prior
+from conation.control import ControlPrior
 
 Array = NDArray[np.float64]
 
 
-def environments(prior: Prior, size: int, number: int, random: np.random.Generator) -> Array:
+def environments(prior: ControlPrior, size: int, number: int, random: np.random.Generator) -> Array:
     """`number` environments from the prior, each of `size` actions and outcomes."""
     return np.array([prior.draw(size, size, random) for _ in range(number)])
 

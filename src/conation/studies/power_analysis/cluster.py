@@ -9,8 +9,8 @@ from typing import Any
 
 from conation.core.errors import InputError
 from conation.core.progress import log
+from conation.studies.power_analysis.jobs import Job, attempt, completed, failure
 from conation.studies.power_analysis.questions import Question, Replicate
-from conation.studies.power_analysis.running import Task, attempt, completed, failure
 from conation.studies.power_analysis.study import Study
 from conation.studies.power_analysis.tally import Tally
 
@@ -19,8 +19,8 @@ _PATIENCE = "10s"
 
 
 def on_cluster(
-    tasks: Iterator[Task], tallies: Sequence[Tally], address: str
-) -> Generator[tuple[Task, Replicate], None, None]:
+    tasks: Iterator[Job], tallies: Sequence[Tally], address: str
+) -> Generator[tuple[Job, Replicate], None, None]:
     """Tasks as they finish. Dask gives those of a lost worker to the others."""
     with _connect(address) as client:
         from cloudpickle import dumps
@@ -29,7 +29,7 @@ def on_cluster(
         parcels = {tally: dumps((tally.study, tally.question)) for tally in tallies}
         executor, ours = client.get_executor(pure=False), version("conation")
 
-        def submit(task: Task) -> Future:
+        def submit(task: Job) -> Future:
             return executor.submit(replicate, ours, parcels[task[0]], task[1])
 
         for task, future in completed(tasks, submit, _WINDOW):

@@ -1,41 +1,21 @@
 """Run the replicates that are not stored yet, here or on a cluster, and store each at once."""
 
-import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing, nullcontext
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 
 from conation.core.numerics import cores
 from conation.core.progress import log, progress_bar
 from conation.files.sources import FilePath
-from conation.studies.power_analysis.questions import FAILED, Question, Replicate
+from conation.studies.power_analysis.jobs import Job, attempt, completed, uses_planner
+from conation.studies.power_analysis.questions import FAILED, Replicate
 from conation.studies.power_analysis.store import Store
 from conation.studies.power_analysis.study import Study
 from conation.studies.power_analysis.tally import Tally
 
-Task = tuple[Tally, int]
-"""A study's tally, and the index of a replicate."""
-
 # A replicate holds the interpreter's lock about half of the time, so more threads gain nothing.
 _THREADS = 2
-# Replicates share a planner, which remembers the states that it has solved.
-_PLANNER = threading.Lock()
-
-
-def attempt(study: Study, question: Question, index: int) -> Replicate:
-    """One replicate. If it fails, that is its result, and the others go on."""
-    try:
-        with _PLANNER if _plans(study) else nullcontext():
-            return question(study, index)
-    except MemoryError:
-        raise
-    except Exception as error:
-        return failure(error)
-
-
-def failure(error: Exception) -> Replicate:
-    return Replicate(FAILED, {"error": f"{type(error).__name__}: {error}"[:500]})
 
 
 def fill(tallies: Sequence[Tally], out: FilePath | None, scheduler: str | None) -> None:
@@ -49,13 +29,13 @@ def fill(tallies: Sequence[Tally], out: FilePath | None, scheduler: str | None) 
     log.info(f"Replicates: {whole - reused:,} to run, {reused:,} stored already.")
     if reused == whole:
         return
-    tasks = ((t, index) for t in tallies for index in range(t.repeats) if index not in t.rows)
+    jobs = ((t, index) for t in tallies for index in range(t.repeats) if index not in t.rows)
     if scheduler is None:
-        finished = _here(tasks, tallies[0].study)
+        finished = _here(jobs, tallies[0].study)
     else:
         from conation.studies.power_analysis.cluster import on_cluster
 
-        finished = on_cluster(tasks, tallies, scheduler)
+        finished = on_cluster(jobs, tallies, scheduler)
     work, done = sum(_size(t.study) * (t.repeats - len(t.rows)) for t in tallies), 0
     warned = False
     with progress_bar("Replicates") as update, closing(finished):
@@ -76,34 +56,17 @@ def fill(tallies: Sequence[Tally], out: FilePath | None, scheduler: str | None) 
             update(f"{count:,} of {whole:,}", done, work)
 
 
-def completed(
-    tasks: Iterator[Task], submit: Callable[[Task], Future], window: int
-) -> Iterator[tuple[Task, Future]]:
-    """Tasks as they finish, with at most `window` under way."""
-    running: dict[Future, Task] = {}
-    while True:
-        running |= {submit(task): task for task in islice(tasks, window - len(running))}
-        if not running:
-            return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), future
-
-
-def _here(tasks: Iterator[Task], first: Study) -> Generator[tuple[Task, Replicate], None, None]:
-    def run(task: Task) -> Replicate:
-        return attempt(task[0].study, task[0].question, task[1])
+def _here(jobs: Iterator[Job], first: Study) -> Generator[tuple[Job, Replicate], None, None]:
+    def run(job: Job) -> Replicate:
+        return attempt(job[0].study, job[0].question, job[1])
 
     # NUTS has its own threads. The first replicate compiles, which two would each do in full.
-    alone = _plans(first) or first.analysis.method == "nuts" or cores() < _THREADS
-    for task in islice(tasks, None if alone else 1):
-        yield task, run(task)
+    alone = uses_planner(first) or first.analysis.method == "nuts" or cores() < _THREADS
+    for job in islice(jobs, None if alone else 1):
+        yield job, run(job)
     with ThreadPoolExecutor(_THREADS) as pool:
-        for task, future in completed(tasks, lambda task: pool.submit(run, task), _THREADS):
-            yield task, future.result()
-
-
-def _plans(study: Study) -> bool:
-    return any(model.learner.plans for model in study.fitted)
+        for job, future in completed(jobs, lambda job: pool.submit(run, job), _THREADS):
+            yield job, future.result()
 
 
 def _size(study: Study) -> int:

@@ -1,7 +1,5 @@
 """The paper's experiments, simulated from the built-in designs. Tables hold means over rats."""
 
-from typing import Any
-
 import pandas as pd
 
 import conation
@@ -58,11 +56,10 @@ def figure_3(seed: int = 0) -> pd.DataFrame:
     test = table[table["phase"] == "test"]
     rank = test["subject"].cat.codes.groupby(test["group"]).rank("dense").astype(int)
     made = simulate_spikes(test.assign(subject=rank, phase=test["group"]), seed=seed)
-    windows: dict[str, Any] = dict(made.windows)
     population = conation.profile(
         spikes=made.spikes,
         events=made.events,
-        **windows,
+        **made.windows,
         wanting_share=made.wanting_share,
         seed=seed,
     ).population
