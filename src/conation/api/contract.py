@@ -103,7 +103,9 @@ class _Study:
     """One simulation and its replay. Each promise yields a message for each way that it fails."""
 
     def __init__(self, simulator: Simulator, theta: Links, table: pd.DataFrame) -> None:
-        self.theta, self.values, self.table = theta, _natural(theta), table
+        self.theta = theta
+        self.values = _natural(theta)
+        self.table = table
         self.trials = read_trials(table)
         self.model = simulator.model.configure(self.trials, list(self.values))
         self.replayer = Replayer(self.model, self.trials)
@@ -134,7 +136,8 @@ class _Study:
 
     def ignores_the_future(self) -> Iterator[str]:
         """Subjects stop at different trials, which also pads each by a different amount."""
-        subject, ends = self.trials.subject, ~self.trials.continues
+        subject = self.trials.subject
+        ends = ~self.trials.continues
         earlier = np.cumsum(ends) - ends
         earlier -= earlier[np.searchsorted(subject, subject)]
         length = np.bincount(subject, ends) * np.linspace(1, 0.1, _SUBJECTS)

@@ -112,7 +112,8 @@ class Replayer:
     """A model bound to a table, with any planning done once."""
 
     def __init__(self, model: Model, trials: Trials) -> None:
-        self.model, self.lanes = model, lay_out(trials, model.learner.scope)
+        self.model = model
+        self.lanes = lay_out(trials, model.learner.scope)
         self.record = pack_record(model, trials, self.lanes)
 
     def signals(self, values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -68,7 +68,8 @@ class Simulator:
         """Each parameter's value for each subject, on the natural scale."""
         member, groups = pd.factorize(np.array(self.schedule.groups))
         truths = [self.truths(group, overrides) for group in groups]
-        seed, drawn = rng.integers(2**63), {}
+        seed = rng.integers(2**63)
+        drawn = {}
         for p in self.parameters:
             # Seeded by name, so that models run side by side give the same people the same values.
             z = np.random.default_rng([seed, *p.name.encode()]).standard_normal(len(member))
@@ -244,7 +245,8 @@ def designed_trials(schedule: Schedule) -> tuple[Trials, dict[str, list[str]]]:
 
 def _played_blindly(schedule: Schedule) -> pd.DataFrame:
     """The table of someone who chooses at random, so that a model can be set up for it."""
-    table, world = schedule.table, schedule.world
+    table = schedule.table
+    world = schedule.world
     assert isinstance(world, World)
     rng = np.random.default_rng(0)
     offers = table["available"].array
@@ -264,7 +266,8 @@ def _played_blindly(schedule: Schedule) -> pd.DataFrame:
 
 
 def _drawn(parameter: Parameter, truth: Truth, z: np.ndarray) -> np.ndarray:
-    location, link = parameter.checked(truth.location, "the design"), parameter.link
+    location = parameter.checked(truth.location, "the design")
+    link = parameter.link
     if truth.spread == 0:
         return np.full(len(z), location)
     if location in (link.lowest, link.highest):

@@ -93,7 +93,8 @@ def _subclass(kind: type) -> type:
 
 
 def _guarded(kind: type, name: str) -> Callable[..., Any]:
-    method, place = getattr(kind, name), f"{kind.__name__}.{name}"
+    method = getattr(kind, name)
+    place = f"{kind.__name__}.{name}"
     roles = inspect.signature(getattr(Learner, name, Response.distribution)).parameters
 
     @wraps(method)
@@ -117,7 +118,8 @@ def _unmet(method: str, result: Any, given: Mapping[str, Any]) -> str:
     if method == "update":
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             return "the new memory and a dict of signals, which may be empty: `return memory, {}`"
-        before, after = _shapes(given["memory"]), _shapes(result[0])
+        before = _shapes(given["memory"])
+        after = _shapes(result[0])
         if before != after:
             return f"a memory shaped as `init` made it, {before}, not {after}"
     if result is None:

@@ -103,7 +103,8 @@ class OutcomesPrior(_PairingPrior):
 
     def _sum(self, states: Integers, predict: bool) -> tuple[Floats, Floats]:
         number, actions, outcomes = states.shape
-        sizes, strength = self._sizes(actions, outcomes), self._strength(outcomes)
+        sizes = self._sizes(actions, outcomes)
+        strength = self._strength(outcomes)
         subsets = subsets_of(outcomes, len(sizes) - 1)
         each = sizes / np.bincount(subsets.sizes)
         logs = log(each)[subsets.sizes] - _log_pairings(subsets, actions)
@@ -186,7 +187,8 @@ class RewardsPrior(_PairingPrior):
         # Each state gets the nodes that it needs, so its result does not depend on its batch.
         needed = np.array([nodes_for(seen, self.sigma) for seen in states.sum((1, 2)).tolist()])
         for nodes in sorted(set(needed.tolist()), reverse=True):
-            weights, strengths = self._weights(actions, nodes), quadrature(nodes)[0]
+            weights = self._weights(actions, nodes)
+            strengths = quadrature(nodes)[0]
             chosen = np.flatnonzero(needed == nodes)
             # A batch much smaller than the grid would spend its time reading the weights.
             batch = max(_TABLE_AT_ONCE // weights.logs[0].size, self.grid_size // 2)
@@ -284,7 +286,8 @@ def _draw_strength(chi: float, share: float, sigma: float, random: np.random.Gen
         return random.uniform()
     from scipy.stats import truncnorm
 
-    low, high = -chi / sigma, (share - chi) / sigma
+    low = -chi / sigma
+    high = (share - chi) / sigma
     return float(truncnorm.rvs(low, high, chi / share, sigma / share, random_state=random))
 
 

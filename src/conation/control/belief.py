@@ -144,14 +144,16 @@ class RewardsLearner(Planning):
         return self.init(values, situation)._replace(carried=carried)
 
     def evaluate(self, values: Values, memory: ControlEvidence, situation: Situation) -> Signals:
-        carried, own = memory.carried, jnp.ones(())
+        carried = memory.carried
+        own = jnp.ones(())
         if self.updating == "always" and len(self.rooms) == 1:
             own = memory.evidence[0]
         elif self.updating == "always":
             here = situation.shows(self.rooms)[:, None]
             carried = self._informed(values, carried, jnp.where(here, 1.0, memory.evidence))
             own = jnp.where(here, memory.evidence, 0.0).sum(axis=0)
-        share, brought = values["generalisation"], values["brought"]
+        share = values["generalisation"]
+        brought = values["brought"]
         weights = own * brought * (share / (brought * carried).sum(axis=0) * carried + (1 - share))
         scale = 1 / weights.sum(axis=0)
         planned = {

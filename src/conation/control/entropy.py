@@ -27,9 +27,11 @@ class SetSizePrior(ControlPrior):
         self.grid_shape = self.zeta.shape
 
     def forecast(self, states: Integers) -> Forecast:
-        outcomes, alpha = states.shape[-1], self.alpha
+        outcomes = states.shape[-1]
+        alpha = self.alpha
         sizes = np.arange(1, outcomes + 1)[:, None, None]
-        seen, totals = (states > 0).sum(-1), states.sum(-1)
+        seen = (states > 0).sum(-1)
+        totals = states.sum(-1)
         # C(L − y, k − y) / C(L, k). The pole of gammaln rules out sets smaller than what was seen.
         covering = gammaln(sizes + 1) - gammaln(sizes - seen + 1)
         covering += gammaln(outcomes - seen + 1) - gammaln(outcomes + 1)

@@ -24,7 +24,8 @@ def stencil(position: Array, grid: np.ndarray) -> tuple[Array, list[Array]]:
 def look_up(table: Array, entry: Array, first: Array, weights: list[Array]) -> Array:
     """Interpolate each lane's entry of a table shaped (states, grid, ...): (..., lanes)."""
     _, points, *inner = table.shape
-    size, flat = math.prod(inner), table.ravel()
+    size = math.prod(inner)
+    flat = table.ravel()
 
     def neighbours(start: Array) -> Array:
         return jax.lax.dynamic_slice(flat, [start], [4 * size], allow_negative_indices=False)

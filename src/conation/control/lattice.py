@@ -114,8 +114,10 @@ class SolvedStates:
         """Remember records under new keys, which come in order."""
         if len(self._slots) + len(records) > self._capacity:
             self._clear()
-            keys, records = keys[:, : self._capacity], records[: self._capacity]
-        start, end = len(self._slots), len(self._slots) + len(records)
+            keys = keys[:, : self._capacity]
+            records = records[: self._capacity]
+        start = len(self._slots)
+        end = len(self._slots) + len(records)
         if end > len(self._records):
             grown = np.empty((min(2 * end, self._capacity), *records.shape[1:]))
             grown[:start] = self._records[:start]
@@ -132,7 +134,8 @@ def count_states(roots: StateBatch, depth: Integers) -> float:
         return float(depth.sum())
     _, actions, outcomes = roots.counts.shape
     tried = roots.counts.sum(-1)
-    offered, seen = roots.available.sum(1), tried.sum(1)
+    offered = roots.available.sum(1)
+    seen = tried.sum(1)
     fresh = (roots.available & (tried == 0)).sum(1)
     total = 0.0
     for number in np.unique(offered).tolist():

@@ -97,7 +97,8 @@ class OutcomesLearner(_Interpolated):
 
     def parameters(self, trials: Trials) -> list[Parameter]:
         about = "how reliably an action brings the outcome that it controls"
-        link, typical = logit_above(self.chance), Truth(0.75, 1.0)
+        link = logit_above(self.chance)
+        typical = Truth(0.75, 1.0)
         return [Parameter("c", link, 0.8, typical=typical, symbol="c", about=about)]
 
     def prior(self, worths: np.ndarray) -> ControlPrior:

@@ -103,7 +103,9 @@ class _Recursion:
     def __init__(
         self, arithmetic: _Arithmetic, subsets: Subsets, weights: Floats, log_ratios: Floats
     ) -> None:
-        self.arithmetic, self.subsets, self.weights = arithmetic, subsets, weights
+        self.arithmetic = arithmetic
+        self.subsets = subsets
+        self.weights = weights
         actions, self.outcomes, *rest = log_ratios.shape
         logs = np.empty((actions, self.outcomes + 2, *rest))
         logs[:, :-2], logs[:, -2], logs[:, -1] = log_ratios, 0, -np.inf
@@ -124,7 +126,8 @@ class _Recursion:
             # A table holds only the sets that its actions are enough to cover.
             terms = subsets.starts.index(len(table))
             sets = subsets.starts[min(terms, subsets.largest) + 1]
-            parents, factors = subsets.parents[:terms, :sets], subsets.factors[:terms, :sets]
+            parents = subsets.parents[:terms, :sets]
+            factors = subsets.factors[:terms, :sets]
             parts = [
                 self.arithmetic.dot(
                     self._gather(0, table, parents[:, part]),
@@ -145,14 +148,17 @@ class _Recursion:
         if len(actions) == 1:
             yield table
             return
-        first, second = actions[: len(actions) // 2], actions[len(actions) // 2 :]
+        first = actions[: len(actions) // 2]
+        second = actions[len(actions) // 2 :]
         yield from self.leaving_out(self.add(table, second), first)
         yield from self.leaving_out(self.add(table, first), second)
 
     def run(self, strength: Floats | None) -> tuple[Floats, Floats]:
         """The scaled log sum, and the scaled log sums over pairings that hold each pair."""
-        table, actions = self.empty, range(len(self.factors))
-        grid, columns = len(self.weights), table.shape[-1]
+        table = self.empty
+        actions = range(len(self.factors))
+        grid = len(self.weights)
+        columns = table.shape[-1]
         pairs = np.full(
             (0 if strength is None else len(actions), self.outcomes, grid, columns), -np.inf
         )
@@ -167,7 +173,8 @@ class _Recursion:
 
     def _close(self, others: Floats, paired: Floats, out: Floats) -> None:
         """Pair the action that `others` leaves out with each outcome, and sum with the weights."""
-        holding, lacking = self.subsets.holding, self.subsets.lacking
+        holding = self.subsets.holding
+        lacking = self.subsets.lacking
         _, grid, columns = out.shape
         each = lacking.shape[1] * paired.shape[1]
         for part in slices(self.outcomes, _TERMS_AT_ONCE // (each * max(grid, columns))):
@@ -190,7 +197,8 @@ def sum_pairings(
     total, pairs = plain.run(strength)
     unsafe = total < _LOG_SAFE
     if unsafe.any():
-        points, columns = np.flatnonzero(unsafe.any(1)), np.flatnonzero(unsafe.any(0))
+        points = np.flatnonzero(unsafe.any(1))
+        columns = np.flatnonzero(unsafe.any(0))
         logs = _Recursion(_LOGS, weights.subsets, weights.logs[points], log_ratios[..., columns])
         total[points[:, None], columns], pairs[:, :, points[:, None], columns] = logs.run(strength)
     pairs -= np.where(np.isneginf(total), 0, total)

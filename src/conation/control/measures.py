@@ -47,7 +47,8 @@ def achievable_rewards(environment: ArrayLike, shares: ArrayLike) -> float:
     """
     from scipy.optimize import linear_sum_assignment
 
-    chances, worths = _accept(environment), checks.shares(shares)
+    chances = _accept(environment)
+    worths = checks.shares(shares)
     outcomes = chances.shape[1]
     checks.same_outcomes("environment", outcomes, "shares", len(worths))
     gains = worths * np.maximum((outcomes * chances - 1) / (outcomes - 1), 0)

@@ -50,7 +50,8 @@ class SpectatorPrior(_Wrapper):
         return np.logaddexp(watching, self._log_acting + self.inner.evidence(states))
 
     def forecast(self, states: Integers) -> Forecast:
-        pooled, inner = _pooled(states), self.inner.forecast(states)
+        pooled = _pooled(states)
+        inner = self.inner.forecast(states)
         watching = self._log_watching + pooled.log_evidence
         total = np.logaddexp(watching, self._log_acting + inner.log_evidence)
         doubt = np.exp(watching - total)[:, None, None]

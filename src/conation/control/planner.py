@@ -207,7 +207,8 @@ class Planner:
         """The lattice, from the most choices left to one. It stops at remembered states."""
         actions = roots.counts.shape[1]
         root_keys = roots.keys(depth)
-        above, above_keys = roots.take(slice(0)), root_keys[:, :0]
+        above = roots.take(slice(0))
+        above_keys = root_keys[:, :0]
         levels = []
         for left in range(depth.max(), 0, -1):
             here = np.flatnonzero(depth == left)
@@ -240,7 +241,8 @@ class Planner:
         row_of[level.root_places] = level.roots
         used = 0
         for part in self.prior.batches(level.states.counts):
-            states, places = level.states.take(part), level.places[part]
+            states = level.states.take(part)
+            places = level.places[part]
             future = None
             if below is not None:
                 arrivals = np.zeros(states.counts.shape, dtype=np.int64)

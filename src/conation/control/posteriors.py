@@ -59,7 +59,8 @@ def size_posterior(counts: ArrayLike, c: float | None = None) -> Floats:
         strengths, widths = quadrature(nodes_for(int(array.sum((-2, -1)).max(initial=0))))
         grid = (1 + (outcomes - 1) * strengths) / outcomes
     else:
-        grid, widths = np.array([checks.number("c", c, 0, 1)]), np.ones(1)
+        grid = np.array([checks.number("c", c, 0, 1)])
+        widths = np.ones(1)
     # Largest first, so that a problem that is too large is refused before any work.
     by_size = [
         log_sum(OutcomesPrior(size, grid).log_evidence(array) + np.log(widths), -1)

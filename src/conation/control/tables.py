@@ -92,7 +92,8 @@ class Planning(Learner):
         )
         tables: Tables = {}
         for index, worths in enumerate(menus):
-            possible, rows = np.isfinite(worths), np.flatnonzero(menu == index)
+            possible = np.isfinite(worths)
+            rows = np.flatnonzero(menu == index)
             planner = _planner(self, tuple(worths[possible]))
             _check_size(history, planner.prior.grid_size)
             counts = history.counts[rows][:, :, possible]

@@ -38,7 +38,8 @@ class Lanes:
         if not self.even:
             return values.take(self.row)
         cells = np.empty(self.row.shape, values.dtype)
-        cells[: self.even], cells[self.even :] = values.reshape(-1, self.even).T, values[0]
+        cells[: self.even] = values.reshape(-1, self.even).T
+        cells[self.even :] = values[0]
         return cells
 
     def unpack(self, cells: np.ndarray) -> np.ndarray:
@@ -53,7 +54,8 @@ class Lanes:
 
     def put(self, column: np.ndarray, cells: np.ndarray, first: int) -> None:
         """Copy the cells of some lanes, from the `first` on, to their rows of `column`."""
-        lanes, cells = slice(first, first + cells.shape[-1]), np.moveaxis(cells, -1, 0)
+        lanes = slice(first, first + cells.shape[-1])
+        cells = np.moveaxis(cells, -1, 0)
         if self.even:
             by_lane = column.reshape(self.subjects, self.even, *column.shape[1:])
             by_lane[lanes] = cells[:, : self.even]
@@ -69,8 +71,10 @@ def rooms(trials: Trials) -> np.ndarray:
 
 def lay_out(trials: Trials, scope: str) -> Lanes:
     """Put rows in lanes, side by side wherever `scope` makes their memories independent."""
-    count, subjects = len(trials), len(trials.subjects)
-    order, starts = None, np.array(trials.new_environment)
+    count = len(trials)
+    subjects = len(trials.subjects)
+    order = None
+    starts = np.array(trials.new_environment)
     if scope == "cue":
         room = rooms(trials)
         order = np.argsort(room, kind="stable")
@@ -93,7 +97,8 @@ def lay_out(trials: Trials, scope: str) -> Lanes:
             "leave out those with far more trials than the rest."
         )
     starts[heads[offset == 0]] = False
-    row, filled = np.zeros((steps, width), np.intp), np.zeros((steps, width), bool)
+    row = np.zeros((steps, width), np.intp)
+    filled = np.zeros((steps, width), bool)
     if len(first) == subjects and length.min() == length.max():
         even = int(length[0])
         np.add(np.arange(even)[:, None], first, out=row[:even])
@@ -117,9 +122,13 @@ def _fill_streams(owner: np.ndarray, length: np.ndarray, steps: int) -> tuple[np
         *(a.tolist() for a in (order, owner[order], length[order])), strict=True
     ):
         if who != subject:
-            subject, current, used = who, 0, 0
+            subject = who
+            current = 0
+            used = 0
         elif used + size > steps:
-            current, used = current + 1, 0
-        stream[index], offset[index] = current, used
+            current = current + 1
+            used = 0
+        stream[index] = current
+        offset[index] = used
         used += size
     return stream, offset

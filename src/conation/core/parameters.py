@@ -27,7 +27,8 @@ def _logit(p: Array) -> Array:
 
 
 # Bowling et al. 2009's approximation of the normal CDF, which Stan calls Phi_approx.
-_CUBIC, _LINEAR = 0.07056, 1.5976
+_CUBIC = 0.07056
+_LINEAR = 1.5976
 
 
 def _probit(p: Array) -> Array:

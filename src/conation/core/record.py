@@ -72,7 +72,8 @@ def _pack_steps(model: Model, trials: Trials, lanes: Lanes) -> Step:
     following = np.broadcast_to(NOTHING, len(trials))
     if trials.continues.any():
         following = np.where(trials.continues, np.roll(trials.stimulus, -1), NOTHING)
-    action, enters = lanes.pack(trials.action), flags(lanes.starts)
+    action = lanes.pack(trials.action)
+    enters = flags(lanes.starts)
     situation = Situation(
         cue=masks(stimuli, trials.stimulus),
         stimulus=lanes.pack(trials.stimulus),
@@ -91,17 +92,22 @@ def _pack_steps(model: Model, trials: Trials, lanes: Lanes) -> Step:
 
 
 def pack_record(model: Model, trials: Trials, lanes: Lanes) -> Record:
-    steps, tables, learner = _pack_steps(model, trials, lanes), None, model.learner
-    situation, event = steps.situation, steps.event
+    steps = _pack_steps(model, trials, lanes)
+    tables = None
+    learner = model.learner
+    situation = steps.situation
+    event = steps.event
     if learner.plans == "table":
         tables, entry = tabulated(learner.plan, _histories(trials)[0], trials.menu)
-        tables, situation = padded(tables), situation._replace(entry=lanes.pack(entry))
+        tables = padded(tables)
+        situation = situation._replace(entry=lanes.pack(entry))
     elif learner.plans == "row":
         planned, reviewed = (
             _by_row(trials, lanes, *tabulated(ask, history, trials.menu))
             for ask, history in zip((learner.plan, learner.review), _histories(trials), strict=True)
         )
-        situation, event = situation._replace(tables=planned), event._replace(tables=reviewed)
+        situation = situation._replace(tables=planned)
+        event = event._replace(tables=reviewed)
     steps = steps._replace(situation=situation, event=event)
     measured = {
         rule.observes: np.nan_to_num(lanes.pack(trials.measured(rule.observes)), copy=False)

@@ -133,7 +133,8 @@ def _by_subject(
     pattern: Pattern, values: np.ndarray, subject: np.ndarray, scored: np.ndarray, subjects: int
 ) -> np.ndarray:
     """(levels, subjects), with the contrast last if there is one; NaN where there are no rows."""
-    kept, shape = scored & (pattern.level >= 0), (len(pattern.levels), subjects)
+    kept = scored & (pattern.level >= 0)
+    shape = (len(pattern.levels), subjects)
     cell = pattern.level[kept].astype(np.int64) * subjects + subject[kept]
     total, count = (
         np.bincount(cell, weights, shape[0] * subjects) for weights in (values[kept], None)

@@ -31,7 +31,8 @@ class Pattern(NamedTuple):
 
 def choice_patterns(trials: Trials, usual: np.ndarray) -> Iterator[Pattern]:
     """Each looks only at earlier rows. `usual` is the mean reward of each stimulus."""
-    room, actions = rooms(trials), trials.layout.actions
+    room = rooms(trials)
+    actions = trials.layout.actions
     taught = (trials.action != MISSED) & ~trials.probe
     surprise = trials.reward - usual[trials.stimulus]
     last = pd.DataFrame({"action": trials.action, "surprise": surprise}).where(pd.Series(taught))
@@ -61,7 +62,8 @@ def choice_patterns(trials: Trials, usual: np.ndarray) -> Iterator[Pattern]:
 
 def response_patterns(trials: Trials, column: str) -> Iterator[Pattern]:
     """The mean of a measured column by cue and state, and over time in each state."""
-    names, states = _stimulus_names(trials), trials.layout.states
+    names = _stimulus_names(trials)
+    states = trials.layout.states
     if len(names) * len(states) <= 2 * _MOST_LEVELS:
         levels = tuple(f"{name}, {state}" if state else name for name in names for state in states)
         yield Pattern(

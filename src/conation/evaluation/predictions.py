@@ -18,7 +18,8 @@ _MOST_RUNS = 20
 
 def mean_signals(likelihood: Likelihood, draws: Draws) -> dict[str, np.ndarray]:
     """Each signal averaged over draws, one entry a row in time order. Only the sum is held."""
-    structure, thetas = likelihood.structure, draws.spaced(SIGNAL_DRAWS).theta
+    structure = likelihood.structure
+    thetas = draws.spaced(SIGNAL_DRAWS).theta
     totals: dict[str, np.ndarray] = {}
     for theta in thetas:
         setting = structure.setting(theta, likelihood.population.fixed, likelihood.slopes)
@@ -32,9 +33,11 @@ def run_freely(likelihood: Likelihood, draws: Draws, rng: np.random.Generator) -
 
     Measurements follow the subjects' real choices, so that they can be set against the real ones.
     """
-    trials, structure = likelihood.trials, likelihood.structure
+    trials = likelihood.trials
+    structure = likelihood.structure
     thetas = draws.spaced(int(np.clip(_SIMULATED_ROWS // len(trials), 1, _MOST_RUNS))).theta
-    model, copies = structure.model, _repeated(trials, len(thetas))
+    model = structure.model
+    copies = _repeated(trials, len(thetas))
     lanes = lay_out(copies, model.learner.scope)
     setting = structure.setting(
         np.hstack(list(thetas)), likelihood.population.fixed, likelihood.pack_slopes(lanes)

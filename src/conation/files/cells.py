@@ -41,7 +41,8 @@ def trimmed(values: pd.Series | pd.Index) -> pa.Array:
 def as_labels(column: pd.Series) -> pd.Categorical:
     """A column as labels, every one of which occurs. An empty cell is the label ""."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, values = column.array.codes, column.array.categories
+        codes = column.array.codes
+        values = column.array.categories
     else:
         try:
             codes, values = pd.factorize(column)

@@ -134,7 +134,8 @@ def staged(out: FilePath, names: Sequence[str], inputs: Iterable[object]) -> Ite
     earlier = _replaceable(folder, names, inputs)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     work = _hidden_folder(folder)
-    new, old = work / "new", work / "old"
+    new = work / "new"
+    old = work / "old"
     # run.json leaves first and arrives last, so that it never describes a mixture of two runs.
     moves = [(folder / name, old / name) for name in earlier]
     moves += [(new / name, folder / name) for name in [*names, RUN]]

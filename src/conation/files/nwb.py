@@ -30,7 +30,8 @@ class Ticks:
 
 def read_nwb(paths: Sequence[FilePath], ticks: Ticks) -> tuple[Spikes, list[Table]]:
     """The spikes of all files, and each one's trials table. A file is one session."""
-    spikes, tables = Spikes({}), []
+    spikes = Spikes({})
+    tables = []
     seen: dict[tuple[str, str], Path] = {}
     for path in (Path(path).expanduser() for path in paths):
         with _opened(path) as reader:

@@ -179,7 +179,9 @@ def _mean_rewards(
 ) -> np.ndarray:
     """Each outcome's mean reward in the reference state, or in any if it never occurs there."""
     if not counted.all():
-        outcome, reward, state = outcome[counted], reward[counted], state[counted]
+        outcome = outcome[counted]
+        reward = reward[counted]
+        state = state[counted]
     cell = (outcome * 2 + (state != 0)).astype(np.intp)
     # Means are taken about one of the rewards, so that an unvarying worth comes out exactly.
     base = np.full(2 * size, np.nan)
@@ -229,7 +231,8 @@ def parsed_menu(text: str) -> Menu:
     menu: Menu = {}
     for entry in text.split("|") if text else ():
         label, number = entry.rsplit("=", 1)
-        name, worth = _outcome_name(label), float(number.replace(",", "."))
+        name = _outcome_name(label)
+        worth = float(number.replace(",", "."))
         if name in menu or not math.isfinite(worth):
             raise ValueError(entry)
         menu[name] = worth

@@ -138,7 +138,8 @@ def _jsonable(value: object) -> object:
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> dict[str, str]:
     """Write a table, and return the type of each column."""
-    columns, types = [], {}
+    columns = []
+    types = {}
     for header, column in frame.items():
         column = column.infer_objects() if column.dtype == object else column
         if pd.api.types.is_numeric_dtype(column):

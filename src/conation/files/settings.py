@@ -38,7 +38,8 @@ def read_settings(path: FilePath, function: Callable[..., object] | None = None)
     for typed, value in _document(path).items():
         key = typed.replace("-", "_")
         if key.startswith("no_") and key not in valid and isinstance(value, bool):
-            key, value = key.removeprefix("no_"), not value
+            key = key.removeprefix("no_")
+            value = not value
         if key in settings:
             raise InputError(f"{path}: {key} is given twice. Keep one.")
         if function and key not in valid:

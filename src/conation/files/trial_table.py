@@ -211,7 +211,8 @@ def _frame(roles: Roles, values: Mapping[str, np.ndarray | pd.Categorical]) -> p
             name = f"{header}_original"
         columns[f"{name} {position}" if name in columns else name] = column
     for role, headers in roles.headers.items():
-        given, value = table.frame[headers[0]], values.get(role)
+        given = table.frame[headers[0]]
+        value = values.get(role)
         if value is None:
             columns[role] = given if len(headers) == 1 else pd.Series(roles.labels(role))
         elif len(headers) == 1 and given.dtype == value.dtype and isinstance(value, np.ndarray):

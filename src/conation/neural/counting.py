@@ -50,7 +50,8 @@ def parse_durations(given: str | Mapping[str, float]) -> dict[str, float]:
         )
         durations = {name.strip().lower(): float(seconds) for name, seconds in pairs}
     except (TypeError, ValueError):
-        pairs, durations = [], {}
+        pairs = []
+        durations = {}
     usable = all(0 < seconds <= LONGEST_WINDOW for seconds in durations.values())
     if not usable or len(pairs) != len(WINDOWS) or durations.keys() != set(WINDOWS):
         raise InputError(

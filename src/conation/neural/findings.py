@@ -119,7 +119,8 @@ def _kappa_meaning(kappa: pd.DataFrame) -> list[str]:
 
 def _coding(units: pd.DataFrame) -> str:
     counts = units["coding"].value_counts()
-    distinct, animals = len(units.drop_duplicates(UNIT)), units["animal"].nunique()
+    distinct = len(units.drop_duplicates(UNIT))
+    animals = units["animal"].nunique()
     whole = f"{distinct:,} unit{'s' * (distinct > 1)} from {animals} animal{'s' * (animals > 1)}"
     whole = whole if distinct == len(units) else f"{len(units):,} profiles of {whole}"
     coded = listing(f"{counts.get(name, 0):,} {name}" for name in SECTORS)

@@ -60,7 +60,8 @@ def direction_interval(
 
     # An offset φ is kept where a·sin²φ + 2b·sinφ·cosφ ≤ c·cos²φ, which is a sinusoid in 2φ.
     a = abs(vector) ** 2 - spread(outward, outward)
-    b, c = spread(outward, sideways), spread(sideways, sideways)
+    b = spread(outward, sideways)
+    c = spread(sideways, sideways)
     wave = (a + c) / 2 + 1j * b
     with np.errstate(invalid="ignore", divide="ignore"):
         threshold = (a - c) / 2 / abs(wave)

@@ -59,7 +59,8 @@ def population_vectors(units: pd.DataFrame, conditions: Sequence[str]) -> pd.Dat
 def _mean_vector(totals: np.ndarray, numbers: np.ndarray, recorded: int) -> dict[str, object]:
     mean, deviations = jackknife(totals, numbers)
     mean = mean * (abs(mean) > SHORTEST)
-    animals, covariance = int(np.count_nonzero(numbers)), covariance_of(deviations)
+    animals = int(np.count_nonzero(numbers))
+    covariance = covariance_of(deviations)
     lower, upper = direction_interval(mean, covariance, animals)
     major, minor, tilt = confidence_ellipse(covariance, animals)
     angle = float(angle_of(mean))

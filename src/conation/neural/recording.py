@@ -196,7 +196,8 @@ def _curves(session: Session, kept: np.ndarray, name: str, window: Window) -> pd
         "counted": (window.start < times) & (times < window.stop),
     }
     edges = session.events[window.event].to_numpy()[:, None] + offsets
-    starts, stops = edges[:, :-1], edges[:, 1:]
+    starts = edges[:, :-1]
+    stops = edges[:, 1:]
     seen = session.watched(starts, stops) & kept[..., None]
     counts = count_spikes(session.trains, starts, stops)
     counts *= seen

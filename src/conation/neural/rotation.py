@@ -75,12 +75,14 @@ def _holm(p: pd.Series) -> pd.Series:
 def _test(totals: np.ndarray, numbers: np.ndarray, kind: str, seed: int) -> dict[str, object]:
     """`totals` (complex) and `numbers` of units are (2, levels of the other factor, animals)."""
     involved = numbers.any(axis=(0, 1))
-    totals, present = _equal_lengths(totals, numbers)[..., involved], numbers[..., involved] > 0
+    totals = _equal_lengths(totals, numbers)[..., involved]
+    present = numbers[..., involved] > 0
     crossed = _paired(present), _paired(present.swapaxes(0, 1))
     paired = np.concatenate(crossed) if kind == "interaction" else crossed[0]
     if kind == "interaction" and crossed[0].sum() > crossed[1].sum():
         # Shuffling whole animals keeps each one's own rotation intact under a large main effect.
-        totals, present = totals.swapaxes(0, 1), present.swapaxes(0, 1)
+        totals = totals.swapaxes(0, 1)
+        present = present.swapaxes(0, 1)
     rotation, influence = _rotation(totals, kind)
     found: dict[str, object] = {
         "rotation": float(rotation),
@@ -90,7 +92,8 @@ def _test(totals: np.ndarray, numbers: np.ndarray, kind: str, seed: int) -> dict
     if np.isnan(rotation) or present.sum(axis=-1).min() < 2:
         return found
     swaps, smallest = _swaps(present, np.random.default_rng(seed))
-    observed, as_large = _statistic(rotation, influence), 0
+    observed = _statistic(rotation, influence)
+    as_large = 0
     for start in range(0, len(swaps), _BATCH):
         swapped = np.where(swaps[start : start + _BATCH, None, None], totals[::-1], totals)
         as_large += np.sum(~(_statistic(*_rotation(swapped, kind)) < observed * (1 - 1e-9)))
@@ -143,7 +146,8 @@ def _swaps(present: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, f
 
     All relabellings are used if they are few; otherwise the true one and a random sample.
     """
-    paired, second = _paired(present), present[1].any(axis=0)
+    paired = _paired(present)
+    second = present[1].any(axis=0)
     # Only animals seen at the same levels of the other factor can stand in for one another.
     pattern = np.where(paired, -1, 2 ** np.arange(present.shape[1]) @ present.any(axis=0))
     strata = [np.flatnonzero(pattern == own) for own in np.unique(pattern[~paired])]

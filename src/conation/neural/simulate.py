@@ -66,7 +66,8 @@ def simulate_spikes(
     if units < 1 or baseline <= 0 or animal_spread < 0:
         raise InputError("units and baseline must be positive, and animal_spread at least 0.")
     first, second = _steps(signals)
-    codes, events = _codes(first, second, anticipation), _events(first)
+    codes = _codes(first, second, anticipation)
+    events = _events(first)
     rng = np.random.default_rng(seed)
     frames = []
     for animal, rows in events.groupby("animal", sort=False).indices.items():

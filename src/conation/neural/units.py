@@ -23,7 +23,8 @@ FEWEST_TRIALS = 3
 def unit_profiles(counts: pd.DataFrame, durations: Mapping[str, float]) -> pd.DataFrame:
     """A row for each unit and condition, from a row of `counts` for each unit and trial."""
     groups = counts.groupby([*UNIT, "condition"])
-    totals, trials = groups[list(WINDOWS)].sum(), groups.size().to_numpy()
+    totals = groups[list(WINDOWS)].sum()
+    trials = groups.size().to_numpy()
     seconds = np.array([durations[name] for name in WINDOWS])
     units = (totals / (trials[:, None] * seconds)).reset_index()
 

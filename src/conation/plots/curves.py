@@ -40,7 +40,8 @@ def side_by_side(
         shares: Rows whose scale takes in 0 and 1, so that a wobble cannot look like a trend.
     """
     models, rows = (list(means[name].unique()) for name in ("model", "row"))
-    colours, markers = colours_for(means["series"]), markers_for(means["series"])
+    colours = colours_for(means["series"])
+    markers = markers_for(means["series"])
     dashes = dict(zip(colours, cycle(_DASHES)))
     width = max(WIDTH, 1.9 * len(models)) if len(models) > 1 else 5.2
     figure = new_figure(width, 1.1 + max(2.2, 1.6 * len(rows)))

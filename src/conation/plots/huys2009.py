@@ -75,7 +75,8 @@ def figure_4(table: pd.DataFrame) -> Figure:
 
 @styled()
 def figure_5(table: pd.DataFrame) -> Figure:
-    figure, cells = new_figure(height=5.6), table.groupby(["size", "observations"])
+    figure = new_figure(height=5.6)
+    cells = table.groupby(["size", "observations"])
     grid = figure.subplots(5, 4, sharex=True, sharey=True)
     for axes, ((size, observations), rows) in zip(grid.flat, cells, strict=True):
         axes.bar(rows["action"].astype(int), rows["share"], color=[VERMILION] + [GREY] * 4)
@@ -88,12 +89,14 @@ def figure_5(table: pd.DataFrame) -> Figure:
 
 @styled()
 def figure_6(table: pd.DataFrame) -> Figure:
-    figure, cells = new_figure(height=4.6), table.groupby(["sigma", "panel"])
+    figure = new_figure(height=4.6)
+    cells = table.groupby(["sigma", "panel"])
     for axes, ((sigma, panel), rows) in zip(figure.subplots(2, 3).flat, cells, strict=True):
         image = matrix(axes, rows, "probability")
         axes.set_title(f"({panel}) χ = {rows['chi'].iloc[0]:g}, σ = {sigma:g}", size=9)
         for row in rows.query("action == outcome").itertuples():
-            place, ink = row.action - 1, "black" if row.probability > 0.55 else "white"
+            place = row.action - 1
+            ink = "black" if row.probability > 0.55 else "white"
             label = f"{row.probability:.2f}".removeprefix("0")
             axes.text(place, place, label, ha="center", va="center", size=7, color=ink)
     figure.colorbar(image, ax=figure.axes, label="Predicted probability", shrink=0.6, aspect=25)
@@ -121,7 +124,8 @@ def figure_7(table: pd.DataFrame) -> Figure:
 
 @styled()
 def figure_8(table: pd.DataFrame) -> Figure:
-    figure, shown = new_figure(height=8.4), table[table["update"] != "always"]
+    figure = new_figure(height=8.4)
+    shown = table[table["update"] != "always"]
     axes = dict(zip("ABCDEFGH", figure.subplots(4, 2).flat, strict=True))
     rows = dict(list(shown.groupby("panel")))
     for (belief, prediction, policy), colour in [("ACG", BLUE), ("BDH", VERMILION)]:  # type: ignore[str-unpack]
@@ -147,7 +151,8 @@ def figure_8(table: pd.DataFrame) -> Figure:
 @styled()
 def updating(table: pd.DataFrame) -> Figure:
     """Fig. 8's escapes under each rule for updating the belief."""
-    figure, escapes = new_figure(), table.query("panel in ['G', 'H'] and action == 1")
+    figure = new_figure()
+    escapes = table.query("panel in ['G', 'H'] and action == 1")
     for axes, (rule, title) in zip(
         figure.subplots(1, 2, sharey=True), _UPDATES.items(), strict=True
     ):
@@ -160,7 +165,8 @@ def updating(table: pd.DataFrame) -> Figure:
 
 @styled()
 def shock_size(table: pd.DataFrame) -> Figure:
-    figure, shocks = new_figure(), table.groupby("shock")
+    figure = new_figure()
+    shocks = table.groupby("shock")
     for axes, (shock, rows) in zip(figure.subplots(1, 3, sharey=True), shocks, strict=True):
         _draw_test(axes, rows, f"Shock of {shock:g}")
         axes.label_outer()

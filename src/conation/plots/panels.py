@@ -13,7 +13,8 @@ from conation.plots.style import BLUE, GREY, INK, SKY, colours_for, markers_for
 
 def lines(axes: Axes, table: pd.DataFrame, x: str, y: str, by: str, **style: Any) -> None:
     """A line for each level of `by`, with bars for any `standard_error`."""
-    colours, markers = colours_for(table[by]), markers_for(table[by])
+    colours = colours_for(table[by])
+    markers = markers_for(table[by])
     for level, rows in table.groupby(by, sort=False):
         look: dict[str, Any] = {
             "color": colours[level],
@@ -30,7 +31,8 @@ def lines(axes: Axes, table: pd.DataFrame, x: str, y: str, by: str, **style: Any
 def bars(axes: Axes, table: pd.DataFrame, x: str, y: str, by: str, fills: Sequence = ()) -> None:
     """At each level of `x`, a bar for each level of `by`. Rows that share both are averaged."""
     heights = table.pivot_table(y, x, by, sort=False)
-    places, width = np.arange(len(heights)), 0.8 / heights.shape[1]
+    places = np.arange(len(heights))
+    width = 0.8 / heights.shape[1]
     fills = fills or list(colours_for(heights.columns).values())
     for index, (level, column) in enumerate(heights.items()):
         middles = places - 0.4 + width * (index + 0.5)

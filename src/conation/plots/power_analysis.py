@@ -89,7 +89,8 @@ def power_figure(power: pd.DataFrame, target: float) -> Figure:
 @styled()
 def reliability_figure(reliability: pd.DataFrame) -> Figure:
     """Each parameter's test-retest correlation, with a mark for each design and length."""
-    names, series = pd.Index(reliability["parameter"].unique()), _series(reliability)
+    names = pd.Index(reliability["parameter"].unique())
+    series = _series(reliability)
     figure = new_figure(WIDTH, 0.9 + len(names) * min(0.2 + 0.08 * len(series), 0.8))
     axes = figure.add_subplot()
     for place, ((label, rows), colour, marker) in enumerate(

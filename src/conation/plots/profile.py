@@ -42,7 +42,8 @@ def population_figure(
 def draw_population(axes: Axes, population: pd.DataFrame, weighting: str = "baseline") -> None:
     """On ordinary axes: each condition's arrow, 95% region and, on the rim, interval of angle."""
     rows = population[population["weighting"] == weighting]
-    colours, markers = colours_for(rows["condition"]), markers_for(rows["condition"])
+    colours = colours_for(rows["condition"])
+    markers = markers_for(rows["condition"])
     # A region from few animals can be vast, and must not shrink the arrows to nothing.
     reach = rows["length"] + rows["region_major"].fillna(0).clip(upper=rows["length"].max() * 0.6)
     radius = _round_up(reach.max() * 1.03)
@@ -93,7 +94,8 @@ def responses_figure(responses: pd.DataFrame) -> Figure:
     figure = new_figure(4.5, 3.2)
     axes = figure.subplots()
     axes.axhline(0, color=GREY, lw=0.8)
-    colours, markers = colours_for(responses["condition"]), markers_for(responses["condition"])
+    colours = colours_for(responses["condition"])
+    markers = markers_for(responses["condition"])
     for place, (condition, rows) in enumerate(responses.groupby("condition", sort=False)):
         x = np.arange(len(rows)) + 0.5 * ((place + 0.5) / len(colours) - 0.5)
         axes.vlines(x, rows["lower"], rows["upper"], color=colours[condition], lw=1.2)
@@ -110,7 +112,8 @@ def responses_figure(responses: pd.DataFrame) -> Figure:
 def histograms_figure(histograms: pd.DataFrame, conditions: list[str]) -> Figure:
     """Mean firing about each event, with the counting window shaded."""
     figure = new_figure(height=2.9)
-    colours, markers = colours_for(conditions), markers_for(conditions)
+    colours = colours_for(conditions)
+    markers = markers_for(conditions)
     for axes, window in zip(figure.subplots(1, 3, sharey=True), RESPONSES, strict=True):
         rows = histograms[histograms["window"] == window]
         inside = rows.loc[rows["counted"], "time"]
@@ -167,7 +170,8 @@ def _draw_plane(axes: Axes, radius: float, unit: str) -> Circle:
 
 
 def _legend(figure: Figure, conditions: pd.Series) -> None:
-    colours, markers = colours_for(conditions), markers_for(conditions)
+    colours = colours_for(conditions)
+    markers = markers_for(conditions)
     if len(colours) > 1:
         handles = {c: Line2D([], [], color=colours[c], marker=markers[c]) for c in colours}
         add_legend(figure, handles, "lower")

@@ -26,11 +26,13 @@ def figure_1(table: pd.DataFrame) -> Figure:
 
 
 def _draw_shifts(axes: Axes, rows: pd.DataFrame) -> None:
-    learning, shifts = rows[rows["time"] <= 10], rows[rows["time"] > 10].sort_values("wanting")
+    learning = rows[rows["time"] <= 10]
+    shifts = rows[rows["time"] > 10].sort_values("wanting")
     axes.hlines(0, 0, 11.6, color=GREY, lw=0.6)
     axes.plot(learning["time"], learning["wanting"], "o-", color=INK, ms=3)
     # Labels are moved apart, outwards from the lowest, where two values of κ nearly coincide.
-    spacing, height = 0.05 * (rows["wanting"].max() - min(rows["wanting"].min(), 0)), -1e9
+    spacing = 0.05 * (rows["wanting"].max() - min(rows["wanting"].min(), 0))
+    height = -1e9
     for shift in shifts.itertuples():
         colour = VERMILION if shift.kappa > 1 else BLUE if shift.kappa < 1 else GREY
         arrow = {"arrowstyle": "-|>", "color": colour, "lw": 1, "shrinkA": 0, "shrinkB": 0}
@@ -72,7 +74,8 @@ def _draw_phases(axes: Axes, table: pd.DataFrame, y: str, by: str) -> None:
         lines(axes, placed, "place", y, by, ms=2.5, lw=1)
         if start:
             axes.axvspan(start + 0.6, start + length + 0.4, color=FAINT, alpha=0.45, lw=0)
-        middle, above = start + length / 2 + 0.5, axes.get_xaxis_transform()
+        middle = start + length / 2 + 0.5
+        above = axes.get_xaxis_transform()
         axes.text(middle, 0.98, phase, transform=above, ha="center", va="top", color=GREY, size=8)
         start += length
     zero_line(axes)
@@ -83,7 +86,8 @@ def _draw_phases(axes: Axes, table: pd.DataFrame, y: str, by: str) -> None:
 @styled()
 def by_model(table: pd.DataFrame) -> Figure:
     """Each cue's wanting through an experiment, in a panel for each model."""
-    figure, models = new_figure(), table.groupby("model", sort=False)
+    figure = new_figure()
+    models = table.groupby("model", sort=False)
     for axes, (model, rows) in zip(
         figure.subplots(1, len(models), sharey=True), models, strict=True
     ):
@@ -146,7 +150,8 @@ def figure_4(table: pd.DataFrame) -> Figure:
 
 @styled()
 def rivals(table: pd.DataFrame) -> Figure:
-    figure, models = new_figure(), table.groupby("model", sort=False)
+    figure = new_figure()
+    models = table.groupby("model", sort=False)
     times = {"training": "learned", "test": "new\nstate", "retest": "after\nre-tasting"}
     for axes, (model, rows) in zip(
         figure.subplots(1, len(models), sharey=True), models, strict=True

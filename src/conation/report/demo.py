@@ -19,10 +19,12 @@ def studies(tables: Tables, run: Run) -> Iterator[tuple[str, Tables, Run]]:
 
 
 def answer(tables: Tables) -> list[str]:
-    recovery, subjects = tables["recovery"].set_index("parameter"), tables["subjects"]
+    recovery = tables["recovery"].set_index("parameter")
+    subjects = tables["subjects"]
     paragraphs = ["Two studies were simulated and then fitted, so the right answers are known."]
     for name, opening in _MEASURES.items():
-        found, rows = recovery.loc[name], subjects[subjects["parameter"] == name]
+        found = recovery.loc[name]
+        rows = subjects[subjects["parameter"] == name]
         paragraphs.append(
             f"{opening} was estimated at {number(rows['mean'].mean())} on average, against a true "
             f"{number(rows['truth'].mean())}. Estimates and truth correlate at "

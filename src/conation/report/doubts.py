@@ -10,7 +10,8 @@ from conation.report.wording import Run, Tables, joined, number, rhat
 
 _FEW_SUBJECTS = 10
 _BARELY_TOLD_APART = 0.3
-_CLEAR_SES, _CLEAR_GAP = 2.0, 3.0
+_CLEAR_SES = 2.0
+_CLEAR_GAP = 3.0
 _MOST_MISSES = 2
 
 
@@ -20,7 +21,8 @@ def failure(run: Run) -> str:
     if not failed:
         return ""
     if run["settings"]["method"] == "laplace":
-        detail, remedy = joined(failed), "The approximation did not settle; use --method nuts."
+        detail = joined(failed)
+        remedy = "The approximation did not settle; use --method nuts."
     else:
         detail = joined(
             f"{name} (after {facts['draws']:,} draws, the smallest ESS is {facts['min_ess']:,.0f} "
@@ -73,7 +75,8 @@ def _divergences(run: Run) -> Iterator[str]:
 
 
 def _misses(checks: pd.DataFrame, run: Run) -> Iterator[str]:
-    best, missed = next(iter(run["models"])), checks[checks["missed"]]
+    best = next(iter(run["models"]))
+    missed = checks[checks["missed"]]
     gap = (missed["observed"] - missed["predicted"]).abs()
     # A contrast says most, and within a pattern the widest gap does.
     ranked = missed.assign(contrast=missed["level"] == "better less worse", gap=gap)

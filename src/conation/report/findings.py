@@ -20,7 +20,8 @@ _LEVEL = re.compile(r"([^:]+)\[T\.([^\]]*)\]")
 
 def answer(tables: Tables, run: Run) -> list[str]:
     """Paragraphs: the best model, what it measured, and the effects of formulas."""
-    best, group = tables["comparison"]["model"].iloc[0], tables["group"]
+    best = tables["comparison"]["model"].iloc[0]
+    group = tables["group"]
     typical = group[(group["model"] == best) & (group["term"] == "location")]
     measured = [*_wanting(typical), *_headlines(typical, run["models"][best]["parameters"])]
     paragraphs = [
@@ -140,7 +141,8 @@ def _effects(tables: Tables, run: Run) -> Iterator[str]:
     for (model, parameter), own in terms.groupby(["model", "parameter"], sort=False):
         link = run["models"][model]["parameters"][parameter]["link"]
         scale = "" if link == "identity" else f" on the {link} scale"
-        subject, sentences = f"Under {model}, " * (len(run["models"]) > 1) + parameter, []
+        subject = f"Under {model}, " * (len(run["models"]) > 1) + parameter
+        sentences = []
         for row in own.itertuples():
             verb = "rises" if row.lower > 0 else "falls" if row.upper < 0 else _UNCHANGED
             term = _term(row, own, tables["trials"])
@@ -156,7 +158,8 @@ def _effects(tables: Tables, run: Run) -> Iterator[str]:
 
 def _term(row: Any, terms: pd.DataFrame, trials: pd.DataFrame) -> str:
     """`diagnosis[T.depressed]` as "diagnosis = depressed, against control"."""
-    text, alone = _LEVEL.sub(r"\1 = \2", row.term), _LEVEL.fullmatch(row.term)
+    text = _LEVEL.sub(r"\1 = \2", row.term)
+    alone = _LEVEL.fullmatch(row.term)
     if not alone or alone[1] not in trials:
         return text
     named = set(terms["term"])

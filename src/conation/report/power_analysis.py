@@ -17,15 +17,18 @@ _COUNTS = ["replicates", "unconverged", "failed"]
 
 def planning_page(tables: Tables, run: Run) -> Page:
     if run["command"] == "power":
-        title, sections = "Power and reliability", _power(tables, run["settings"]["target"])
+        title = "Power and reliability"
+        sections = _power(tables, run["settings"]["target"])
     else:
-        title, sections = "Recovery", _recovery(tables)
+        title = "Recovery"
+        sections = _recovery(tables)
     sections += [_people(tables["population"]), _replicates(tables["replicates"], run["settings"])]
     return Page(title, run["answer"], run["doubts"], sections, simulated=True)
 
 
 def _recovery(tables: Tables) -> list[Section]:
-    ranking, recovery = tables["ranking"], tables["recovery"]
+    ranking = tables["ranking"]
+    recovery = tables["recovery"]
     scatters: Parts = []
     pairs: Parts = []
     matrices: Parts = []
@@ -46,7 +49,8 @@ def _recovery(tables: Tables) -> list[Section]:
         varies = rows["correlation"].notna()
         if varies.any() and not varies.all():
             same = joined(rows.loc[~varies, "parameter"])
-            rows, caption = rows[varies], f"{caption} Not drawn, as everyone is alike: {same}."
+            rows = rows[varies]
+            caption = f"{caption} Not drawn, as everyone is alike: {same}."
         scatters.append(Plot(f"recovery-{model}", plots.recovery_figure(examples, rows), caption))
         if len(own := _rows(tables["trade_offs"], design=best, model=model)):
             caption = (
@@ -75,7 +79,8 @@ def _recovery(tables: Tables) -> list[Section]:
 
 
 def _power(tables: Tables, target: float) -> list[Section]:
-    power, reliability = tables["power"], tables["reliability"]
+    power = tables["power"]
+    reliability = tables["reliability"]
     curves: Parts = [
         "The effect's size refers to the true parameter on its link scale, before any error of "
         "measurement. A d is in units of the parameter's standard deviation between people.",

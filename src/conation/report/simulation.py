@@ -12,8 +12,13 @@ from conation.report.page import Page, PageTable, Part, Plot, Section
 from conation.report.wording import Run, Tables, joined, number
 
 # Choices are noisy, so each of their points averages more trials.
-_CHOICE_POINTS, _RESPONSE_POINTS, _LEAST_POINTS = 20, 100, 6
-_MOST_ROWS, _MOST_SERIES, _MOST_LABELS, _MOST_TOLD = 6, 8, 16, 12
+_CHOICE_POINTS = 20
+_RESPONSE_POINTS = 100
+_LEAST_POINTS = 6
+_MOST_ROWS = 6
+_MOST_SERIES = 8
+_MOST_LABELS = 16
+_MOST_TOLD = 12
 _ROLES = ("model", "subject", "group", "counterbalance", "phase", "state", "cue", "trial_cue")
 _ORDER = ("environment", "trial", "step", "time", "duration", "forced", "action", "reward")
 _SIGNALS = ("expected_response", "wanting", "value", "liking", "control_belief")
@@ -56,11 +61,14 @@ def _placed(trials: pd.DataFrame, points: int) -> tuple[pd.DataFrame, Stretches]
     """
     starts = trials["step"] == 1 if "step" in trials else pd.Series(True, trials.index)
     counts = starts.groupby([trials["phase"], trials["subject"]]).sum().unstack()
-    lengths, stretches, end = counts.max(axis=1), {}, 0.5
+    lengths = counts.max(axis=1)
+    stretches = {}
+    end = 0.5
     begins = pd.Series(end, lengths.index)
     for phases in _alternatives(counts.notna()):
         begins[phases], stop = end, end + lengths[phases].max()
-        stretches[" or ".join(phases)], end = (end, stop), stop
+        stretches[" or ".join(phases)] = (end, stop)
+        end = stop
     begin, length = (v.reindex(trials["phase"]).to_numpy() for v in (begins, lengths))
     runs = trials.groupby(_present(trials, ["subject", "phase", "cue"]), dropna=False)
     units = size = runs["phase"].transform("size")
@@ -107,7 +115,8 @@ def _means(
     trials: pd.DataFrame, row: Sequence[str], series: Sequence[str], x: str, y: str = "y"
 ) -> pd.DataFrame:
     """The table that `side_by_side` draws, from those of the named columns that the design has."""
-    row, series = _present(trials, row), _present(trials, series)
+    row = _present(trials, row)
+    series = _present(trials, series)
     keys = list(dict.fromkeys(["model", *row, *series, "phase", x]))
     means = trials.groupby(keys)[y].mean().dropna().reset_index()
     numeric = pd.api.types.is_numeric_dtype(means[x])

@@ -15,7 +15,8 @@ from conation.report.wording import Run, number, responses_of
 
 MOST_SUBJECTS = 1000
 _MOST_SERIES = 6
-_WIDTH, _HEIGHT = 200, 80
+_WIDTH = 200
+_HEIGHT = 80
 _BELIEF = "belief in control (dashed)"
 
 
@@ -43,7 +44,8 @@ def _gallery(trials: pd.DataFrame, model: str, column: str, rate: bool) -> Galle
     rows = trials.iloc[order]
     subject = subject[order]
     names = ids[:MOST_SUBJECTS]
-    rows, subject = rows[subject < len(names)], subject[subject < len(names)]
+    rows = rows[subject < len(names)]
+    subject = subject[subject < len(names)]
     chooses = column == "action"
     measure, series = _choices(rows) if chooses else _responses(rows, column, rate)
     colours = dict(zip((each.label for each in series), COLOURS, strict=False))

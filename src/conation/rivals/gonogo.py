@@ -124,7 +124,8 @@ class GoNogo(_GoLearner):
     def update(
         self, values: Values, memory: tuple[Array, ...], situation: Situation, event: Event
     ) -> tuple[tuple[Array, ...], Signals]:
-        felt, rate = values["sensitivity"] * event.reward, values["learning_rate"]
+        felt = values["sensitivity"] * event.reward
+        rate = values["learning_rate"]
         errors = [
             jnp.where(taught, felt - old, 0.0)
             for old, taught in zip(memory, (*self._taken(event), True), strict=True)
@@ -217,7 +218,8 @@ class Arbitration(_GoLearner):
     def update(
         self, values: Values, memory: RewardCounts, situation: Situation, event: Event
     ) -> tuple[RewardCounts, Signals]:
-        came, (went, stayed) = event.reward != 0, self._taken(event)
+        came = event.reward != 0
+        (went, stayed) = self._taken(event)
         by_go, by_nogo, by_cue = (
             jnp.where(came, p, 1 - p) for p in self._chances(values, memory, situation)
         )

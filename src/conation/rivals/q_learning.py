@@ -31,7 +31,8 @@ class QLearning(Learner):
 
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
         """What is possible when a cue is first met. Cues in one environment may differ in this."""
-        worths, menu = trials.layout.worths, np.zeros(1, int)
+        worths = trials.layout.worths
+        menu = np.zeros(1, int)
         if len(worths) > 1:
             _, first, room = np.unique(rooms(trials), return_index=True, return_inverse=True)
             menu = trials.menu[first][room]

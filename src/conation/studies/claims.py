@@ -63,7 +63,8 @@ def direction(
     known: str = "",
 ) -> Claim:
     """A statement in words, with the bounds that we take it to put on a number."""
-    holds, bounds = bool(above < computed < below), {"above": above, "below": below}
+    holds = bool(above < computed < below)
+    bounds = {"above": above, "below": below}
     criterion = " and ".join(f"{side} {at:g}" for side, at in bounds.items() if math.isfinite(at))
     return Claim(claim, published, float(computed), holds, "" if holds else known, criterion)
 

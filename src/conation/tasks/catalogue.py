@@ -60,7 +60,8 @@ def build_catalogue(
 def _rows(
     phases: Mapping[str, Conditioning | Choosing], arms: Sequence[Arm], versions: int
 ) -> dict[tuple[Arm, str], list[Row]]:
-    rows, size = {}, 0
+    rows = {}
+    size = 0
     for arm in arms:
         for name in arm.states:
             rows[arm, name] = list(islice(phases[name].rows(), limits.KINDS_OF_ROW + 1))
@@ -101,7 +102,8 @@ def _record(row: Row, version: Version, worths: Mapping[str, float]) -> dict[str
 def _needed(file: DesignFile, arms: Sequence[Arm], whole: pd.DataFrame) -> list[str]:
     """The columns that say something in this design, in the table's order."""
     chooses = isinstance(file, ChoiceFile)
-    serial, timed = whole["step"].max() > 1, (whole["duration"] != 1).any()
+    serial = whole["step"].max() > 1
+    timed = (whole["duration"] != 1).any()
     needs = {
         "group": bool(file.groups),
         **dict.fromkeys(arms[0].factors, True),

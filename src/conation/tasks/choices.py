@@ -42,7 +42,8 @@ class Choosing:
 
     @classmethod
     def from_file(cls, file: ChoiceFile, name: str, built: Mapping[str, Room]) -> "Choosing":
-        section, place = file.phases[name], f"phases.{name}"
+        section = file.phases[name]
+        place = f"phases.{name}"
         check_known("environment", section.environment, built, f"{place}.environment")
         rooms = tuple(built[environment] for environment in section.environment)
         phase = cls(section, rooms, section.repeats, section.choices, section.forced)

@@ -81,7 +81,8 @@ class FileDesign(Design):
             if isinstance(file, ChoiceFile):
                 table, world = lay_out_choices(sheet, file, self._phases, rng)
             else:
-                table, world = lay_out_conditioning(sheet, self._phases, rng), None
+                table = lay_out_conditioning(sheet, self._phases, rng)
+                world = None
         return Schedule(
             table=table,
             world=world,

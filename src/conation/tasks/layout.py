@@ -24,7 +24,9 @@ class StudyRows:
         sizes: Sequence[int],
         lengths: Mapping[str, int],
     ) -> None:
-        self.catalogue, self.arms, self._lengths = catalogue, arms, lengths
+        self.catalogue = catalogue
+        self.arms = arms
+        self._lengths = lengths
         self.sizes = {arm.name: size for arm, size in zip(arms, sizes, strict=True)}
         self._widths = [sum(lengths[phase] for phase in arm.states) for arm in arms]
         self._ends = np.cumsum(np.multiply(sizes, self._widths))
@@ -36,8 +38,10 @@ class StudyRows:
 
     def block(self, column: np.ndarray, arm: Arm, phase: str) -> np.ndarray:
         """A (subjects, rows) view of one group's phase in `column`."""
-        number, phases = self.arms.index(arm), list(arm.states)
-        end, width = self._ends[number], self._widths[number]
+        number = self.arms.index(arm)
+        phases = list(arm.states)
+        end = self._ends[number]
+        width = self._widths[number]
         start = sum(self._lengths[name] for name in phases[: phases.index(phase)])
         group = column[end - width * self.sizes[arm.name] : end].reshape(-1, width)
         return group[:, start : start + self._lengths[phase]]
@@ -96,12 +100,14 @@ def lay_out_choices(
     for arm in sorted(sheet.arms, key=lambda arm: arm.master is not None):
         last_room = np.empty(0)
         for name in arm.states:
-            phase, subjects = phases[name], sheet.sizes[arm.name]
+            phase = phases[name]
+            subjects = sheet.sizes[arm.name]
             yoked = name in arm.yoked
             visits = drawn[arm.master, name] if yoked else phase.draw(subjects, rooms, rng)
             if phase.section.stay:
                 visits = visits._replace(first=rooms.changed(last_room, phase.rooms[0]))
-            drawn[arm.name, name], last_room = visits, visits.first[:, -1:]
+            drawn[arm.name, name] = visits
+            last_room = visits.first[:, -1:]
             sheet.fill(arm, name, phase.index(visits, rng))
             each = visits.first[..., None] + visits.cue
             sheet.block(contingency, arm, name)[:] = each.reshape(subjects, -1)
@@ -117,7 +123,8 @@ def lay_out_choices(
 
 
 def _numbers(sheet: StudyRows, phases: Mapping[str, Choosing]) -> dict[str, np.ndarray]:
-    environment, trial = sheet.counter(), sheet.counter()
+    environment = sheet.counter()
+    trial = sheet.counter()
     for arm in sheet.arms:
         entered = made = 0
         for name in arm.states:
@@ -126,7 +133,8 @@ def _numbers(sheet: StudyRows, phases: Mapping[str, Choosing]) -> dict[str, np.n
             visit, choice = np.divmod(np.arange(phase.length), phase.choices)
             sheet.block(environment, arm, name)[:] = entered + visit
             sheet.block(trial, arm, name)[:] = made + choice + 1
-            entered, made = entered + phase.visits - 1, made + phase.choices
+            entered = entered + phase.visits - 1
+            made = made + phase.choices
     return {"environment": environment, "trial": trial}
 
 

@@ -46,7 +46,8 @@ class Room:
 
 def build_room(file: ChoiceFile, name: str) -> Room:
     """Check one entry of `environments` and work out its chances."""
-    section, place = file.environments[name], f"environments.{name}"
+    section = file.environments[name]
+    place = f"environments.{name}"
     outcomes = np.array([NOTHING, *file.outcomes])
     check_known("action", section.actions or (), file.actions, f"{place}.actions")
     check_known("outcome", section.outcomes or (), outcomes.tolist(), f"{place}.outcomes")
@@ -199,6 +200,7 @@ def _permutations(ranks: np.ndarray, moving: np.ndarray, size: int) -> np.ndarra
     each = np.arange(len(ranks))
     for last in range(1, len(moving)):
         ranks, digit = np.divmod(ranks, last + 1)
-        here, there = np.full(len(each), moving[last]), moving[digit]
+        here = np.full(len(each), moving[last])
+        there = moving[digit]
         orders[each, here], orders[each, there] = orders[each, there], orders[each, here]
     return orders

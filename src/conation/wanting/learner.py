@@ -106,7 +106,8 @@ class Cached(Learner):
     def _learn(
         self, values: Values, memory: CueMemory, cue: Array, event: Event
     ) -> tuple[CueMemory, Array]:
-        rate, followed = values["learning_rate"], self._followed(event)
+        rate = values["learning_rate"]
+        followed = self._followed(event)
         ahead = self._value(values, memory, event.next_cue) if self.serial else 0.0
         learned = CueMemory(
             reward=_moved(memory.reward, cue, followed * event.reward, rate),
@@ -149,7 +150,8 @@ class _Modulated(Cached):
 
     def _taste(self, values: Values, situation: Situation, event: Event) -> tuple[Array, ...]:
         """The reward's unmodulated worth, its modulated worth, and how it is liked."""
-        hedonic, followed = situation.notes["hedonic"], self._followed(event)
+        hedonic = situation.notes["hedonic"]
+        followed = self._followed(event)
         worth = event.reward + situation.notes["undo"]
         modulation = self._modulation(values, situation)
         modulated = self._modulate(modulation, followed * worth, followed).sum(axis=0)
@@ -180,7 +182,8 @@ class Salience(_Modulated):
         return [learning_rate, discount, *own, *kappas]
 
     def evaluate(self, values: Values, memory: CueMemory, situation: Situation) -> Signals:
-        cue, modulation = situation.cue, self._modulation(values, situation)
+        cue = situation.cue
+        modulation = self._modulation(values, situation)
         immediate = self._modulate(
             modulation, _recall(memory.reward, cue), _recall(memory.chance, cue)
         )
@@ -239,7 +242,8 @@ class Lookahead(_Modulated):
 
     def configure(self, trials: Trials, named: Collection[str]) -> Self:
         """Outcomes that share a κ are still tasted one by one, and each is a goal of its own."""
-        learner, outcomes = super().configure(trials, named), len(trials.layout.outcomes) - 1
+        learner = super().configure(trials, named)
+        outcomes = len(trials.layout.outcomes) - 1
         if learner.serial and len(trials.layout.cues) > _MOST_SEARCHED:
             raise InputError(
                 f"{trials.source} has {len(trials.layout.cues):,} cues in serial trials; lookahead "
@@ -270,7 +274,8 @@ class Lookahead(_Modulated):
         self, values: Values, memory: Map, situation: Situation, event: Event
     ) -> tuple[Map, Signals]:
         worth, _, liking = self._taste(values, situation, event)
-        cue, follows = situation.cue, memory.follows
+        cue = situation.cue
+        follows = memory.follows
         learned, error = self._learn(values, memory.learned, cue, event._replace(reward=worth))
         if self.serial:
             follows = _moved(follows, cue, event.next_cue, values["learning_rate"])

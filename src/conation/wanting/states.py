@@ -65,7 +65,8 @@ class States:
             "no response was measured in the reference state, so κ cannot be told from the gain. "
             "Fix the gain, or one κ, with --set"
         )
-        refusal, anchors = None if self.anchored else why, ("gain", *kappas)
+        refusal = None if self.anchored else why
+        anchors = ("gain", *kappas)
         return [
             replace(_KAPPA, name=name, state=state, refusal=refusal, anchors=anchors)
             for name, state in kappas.items()
@@ -86,7 +87,8 @@ class States:
         hedonic = trials.hedonic
         if self.hedonic:
             hedonic = hedonic | np.isin(self.names, self.hedonic)[trials.state]
-        tasted, undo = hedonic & (trials.outcome != NOTHING), np.broadcast_to(0.0, len(trials))
+        tasted = hedonic & (trials.outcome != NOTHING)
+        undo = np.broadcast_to(0.0, len(trials))
         if tasted.any() and (self.worths or _worths_vary(trials)):
             rewards = _reference_rewards(trials, self.worths)
             undo = np.zeros(len(trials))
@@ -109,7 +111,8 @@ class States:
 def read_states(
     trials: Trials, named: Collection[str], hedonic: tuple[str, ...] | None, drugs: tuple[str, ...]
 ) -> States:
-    names, outcomes = trials.layout.states, trials.layout.outcomes[1:]
+    names = trials.layout.states
+    outcomes = trials.layout.outcomes[1:]
     drugs = States.chosen(trials, "drugs", drugs, "kappa", named)
     if len(drugs) == len(names) - 1:
         outcomes = ("",)

@@ -72,7 +72,8 @@ def figure_3(table: pd.DataFrame) -> Claims:
 
 
 def figure_4(table: pd.DataFrame) -> Claims:
-    reward, worlds = table.set_index(["prior", "world"])["reward"], ["high", "medium", "low"]
+    reward = table.set_index(["prior", "world"])["reward"]
+    worlds = ["high", "medium", "low"]
     published = {"high": [0.49, 0.4, 0.21], "medium": [0.33, 0.28, 0.21], "low": [0.26, 0.22, 0.21]}
     for prior, theirs in published.items():
         claim = f"Fig. 4, {prior} prior: mean reward in a world of {{}} control"
@@ -122,10 +123,8 @@ def figure_6(table: pd.DataFrame) -> Claims:
 
 
 def figure_8(table: pd.DataFrame) -> Claims:
-    low, high = (
-        table.query("panel == 'A' and chi <= 0.3"),
-        table.query("panel == 'B' and chi > 0.7"),
-    )
+    low = table.query("panel == 'A' and chi <= 0.3")
+    high = table.query("panel == 'B' and chi > 0.7")
     claim = "Fig. 8{}: the posterior probability that χ is {}"
     yield direction(claim.format("A", "0.3 or less"), "most", low["value"].sum(), above=0.8)
     yield direction(claim.format("B", "above 0.7"), "most", high["value"].sum(), above=0.8)

@@ -36,8 +36,11 @@ def figure_3() -> pd.DataFrame:
     A: the known button's predictive. B: Q at depth 1. C: Q(unknown) − Q(known). D: Q under high
     less Q under low control. zeta = 0.1 and 10, and alpha = 1, are inferred from the figure.
     """
-    prior, counts = SetSizePrior([0.1, 10]), [[0, 1, 0, 2, 0], [0, 0, 0, 0, 0]]
-    depth, control, button = [1, 2, 3], ["high", "low"], ["known", "unknown"]
+    prior = SetSizePrior([0.1, 10])
+    counts = [[0, 1, 0, 2, 0], [0, 0, 0, 0, 0]]
+    depth = [1, 2, 3]
+    control = ["high", "low"]
+    button = ["known", "unknown"]
     q = q_values(prior, [counts] * len(depth), numbered(5), depth)
     predictive = prior.predictive(counts)[:, 0]
     return stacked(
@@ -56,7 +59,8 @@ def figure_4(seed: int = 0, repeats: int = 2000) -> pd.DataFrame:
     The article gives no settings. Ours were picked to resemble its figure: 5 actions, the rewards
     of Eq. 2, zeta = 0.01, 1 and 100, and 10 softmax choices at depth 1, inverse temperature 10.
     """
-    random, zetas = np.random.default_rng(seed), {"high": 0.01, "medium": 1, "low": 100}
+    random = np.random.default_rng(seed)
+    zetas = {"high": 0.01, "medium": 1, "low": 100}
     priors = [SetSizePrior(zeta) for zeta in zetas.values()]
     kinds = [environments(prior, 5, repeats, random) for prior in priors]
     earned = np.array([[_earnings(prior, worlds, random) for worlds in kinds] for prior in priors])
@@ -65,8 +69,10 @@ def figure_4(seed: int = 0, repeats: int = 2000) -> pd.DataFrame:
 
 
 def _earnings(prior: Prior, worlds: Array, random: np.random.Generator) -> Array:
-    choices, inverse_temperature = 10, 10
-    counts, everyone = np.zeros(worlds.shape, dtype=int), np.arange(len(worlds))
+    choices = 10
+    inverse_temperature = 10
+    counts = np.zeros(worlds.shape, dtype=int)
+    everyone = np.arange(len(worlds))
     for _ in range(choices):
         q = prior.predictive(counts) @ _REWARDS
         # The largest after adding Gumbel noise is a draw from the softmax.
@@ -81,7 +87,9 @@ def figure_5(seed: int = 0, repeats: int = 2000) -> pd.DataFrame:
     By the assumed `size` of M and the number of random `observations`. Ties are split equally.
     For sizes 2 to 4, action 1's share is up to about 0.1 below the article's.
     """
-    random, sizes, observations = np.random.default_rng(seed), numbered(5), [10, 20, 50, 200]
+    random = np.random.default_rng(seed)
+    sizes = numbered(5)
+    observations = [10, 20, 50, 200]
     worlds = np.tile(_WORLD, (repeats, 1, 1))
     counts = [observe(worlds, number, random) for number in observations]
     q = np.array(
@@ -97,7 +105,8 @@ def figure_6() -> pd.DataFrame:
 
     The caption states sigma = 0.05, but its panel E matches 0.158, so both are given.
     """
-    graded, single = np.arange(5, 0, -1) / 15, np.eye(5)[0]
+    graded = np.arange(5, 0, -1) / 15
+    single = np.eye(5)[0]
     panels = {"D": (1.0, graded), "E": (0.0, graded), "F": (0.0, single)}
     return stacked(
         labelled(

@@ -26,8 +26,11 @@ def figure_1() -> pd.DataFrame:
     Outcome 3 carries all the reward. The caption gives no numbers: the peak of 0.85 is ours.
     `entropy` is the mean over actions.
     """
-    peaked, flat, shares = 0.05 + 0.8 * np.eye(4), np.full((1, 4), 0.25), np.eye(4)[2]
-    same, different = peaked[[2, 2, 2, 2]], peaked
+    peaked = 0.05 + 0.8 * np.eye(4)
+    flat = np.full((1, 4), 0.25)
+    shares = np.eye(4)[2]
+    same = peaked[[2, 2, 2, 2]]
+    different = peaked
     three = np.vstack([peaked[:2], flat, peaked[3:]])
     cases: dict[tuple[str, str], Array] = {
         ("A", "many outcomes"): flat,
@@ -63,9 +66,12 @@ def figure_2(seed: int = 0) -> pd.DataFrame:
     The article draws only the two structures. Here each observed environment has chi = 0.1 and
     gives 40 observations.
     """
-    random, shares, grid = np.random.default_rng(seed), np.arange(4) / 6, np.linspace(0, 1, 21)
+    random = np.random.default_rng(seed)
+    shares = np.arange(4) / 6
+    grid = np.linspace(0, 1, 21)
     seen = observe(environments(RewardsPrior(0.1, shares), 4, 3, random), 40, random)
-    counts, prior = np.concatenate([seen, np.zeros_like(seen[:1])]), RewardsPrior(grid, shares)
+    counts = np.concatenate([seen, np.zeros_like(seen[:1])])
+    prior = RewardsPrior(grid, shares)
     beliefs = np.broadcast_arrays(posterior(prior, counts), posterior(prior, counts, pooled=True))
     return labelled(
         "probability",

@@ -25,7 +25,8 @@ def recovery(seed: int = 0, repeats: int = 200, observations: int = 100) -> pd.D
     given as its base-10 logarithm. c is recovered with every action paired, and the size of M with
     c = 0.8 unknown to the observer. These settings are ours.
     """
-    random, shares = np.random.default_rng(seed), shares_of(range(5))
+    random = np.random.default_rng(seed)
+    shares = shares_of(range(5))
 
     def counts_under(priors: list[Prior]) -> np.ndarray:
         return observe(np.array([p.draw(5, 5, random) for p in priors]), observations, random)
@@ -52,8 +53,10 @@ def exploration_depth() -> pd.DataFrame:
     Each button always gives its own outcome, worth 1 to 5. The result is the mean over every
     arrangement of the buttons. These settings, and c = 0.8, are ours.
     """
-    presses, worlds = 8, np.array(list(permutations(range(5))))
-    everyone, tried = np.arange(len(worlds)), []
+    presses = 8
+    worlds = np.array(list(permutations(range(5))))
+    everyone = np.arange(len(worlds))
+    tried = []
     for size in numbered(5):
         planner = Planner(OutcomesPrior(size, 0.8), numbered(5))
         counts = np.zeros((len(worlds), 5, 5), dtype=int)

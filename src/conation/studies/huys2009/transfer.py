@@ -40,7 +40,8 @@ def figure_8(seed: int = 0, repeats: int = 100) -> pd.DataFrame:
 def _group(
     chi: float, panels: str, repeats: int, random: np.random.Generator
 ) -> list[pd.DataFrame]:
-    training, rewards = shares_of([-1, -1, -1, 0]), np.array([0, -1, -1, -1])
+    training = shares_of([-1, -1, -1, 0])
+    rewards = np.array([0, -1, -1, -1])
     worlds = environments(RewardsPrior(chi, training, _SIGMA), 4, repeats, random)
     beliefs = posterior(RewardsPrior(_GRID, training, _SIGMA), observe(worlds, 80, random))
     test = RewardsPrior(_GRID, shares_of(rewards), _SIGMA)
@@ -51,7 +52,8 @@ def _group(
     q = predictions @ rewards
     choices = softmax(np.multiply.outer(_SHOCKS, q), axis=-1).mean(2)
     advantage = choices[..., 0] - choices[..., 1]
-    four, update = numbered(4), list(_UPDATES)
+    four = numbered(4)
+    update = list(_UPDATES)
     return [
         labelled("value", beliefs.mean(0), panel=panels[0], chi=_GRID),
         labelled(

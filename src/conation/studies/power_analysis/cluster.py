@@ -27,7 +27,8 @@ def on_cluster(
 
         log.info(f"The scheduler has {len(client.nthreads())} workers now; more may join.")
         parcels = {tally: dumps((tally.study, tally.question)) for tally in tallies}
-        executor, ours = client.get_executor(pure=False), version("conation")
+        executor = client.get_executor(pure=False)
+        ours = version("conation")
 
         def submit(task: Job) -> Future:
             return executor.submit(replicate, ours, parcels[task[0]], task[1])

@@ -54,7 +54,8 @@ class EarlierFit:
         fitted = self._account(simulator.model)["parameters"]
         given = by_parameter(self.run["settings"].get("set", {}), simulator.parameters)
         own = {p.name: p for p in simulator.parameters if not p.inert}
-        spare, lacking = fitted.keys() - own, own.keys() - fitted - given.keys()
+        spare = fitted.keys() - own
+        lacking = own.keys() - fitted - given.keys()
         if spare and lacking:
             raise InputError(
                 f"--population has {listing(sorted(spare))}, but {design} has "

@@ -50,7 +50,8 @@ class Effect:
             raise InputError(f"--effect-spread is {self.spread:g}. Give 0 to {_LARGEST}.")
 
     def __str__(self) -> str:
-        size, name = f"{self.size:g}", self.parameter
+        size = f"{self.size:g}"
+        name = self.parameter
         return {
             "group": f"a difference of d = {size} in {name} between two groups",
             "condition": f"a change of d = {size} in {name} between two conditions",
@@ -66,12 +67,15 @@ class Effect:
     ) -> Planted:
         """Add the effect to people who were drawn from `truths` without it."""
         (parameter,) = matching(self.parameter, simulator.parameters)
-        name, link, subject = parameter.name, parameter.link, simulator.trials.subject
+        name = parameter.name
+        link = parameter.link
+        subject = simulator.trials.subject
         groups, member = np.unique(simulator.schedule.groups, return_inverse=True)
         own = [simulator.truths(group, truths)[name] for group in groups]
         self._check(simulator, truths, own)
         centre, unit = np.array([(link.from_natural(t.location), t.spread) for t in own])[member].T
-        level, chance = link.from_natural(values[name]), rng.standard_normal(len(member))
+        level = link.from_natural(values[name])
+        chance = rng.standard_normal(len(member))
         formula = f"{name} ~ {TERM}" + (" + group" if np.ptp(centre) else "")
         by_row = {}
         if self.kind == "group":
@@ -133,7 +137,8 @@ def _conditions(simulator: Simulator, parameter: Parameter, rng: np.random.Gener
     trials = simulator.trials
     rooms = np.bincount(trials.subject, trials.new_environment)
     if parameter.state is None and rooms.min() > 1:
-        starts, strata = trials.new_environment, [trials.subject]
+        starts = trials.new_environment
+        strata = [trials.subject]
     else:
         starts = ~np.roll(trials.continues, 1)
         strata = [trials.subject, trials.state, trials.probe, trials.stimulus]

@@ -13,7 +13,8 @@ _FEW_REPLICATES = 100
 
 
 def troubles(replicates: pd.DataFrame) -> list[str]:
-    counts, whole = replicates["status"].value_counts(), len(replicates)
+    counts = replicates["status"].value_counts()
+    whole = len(replicates)
     doubts = []
     if FAILED in counts:
         doubts.append(

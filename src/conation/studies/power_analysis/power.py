@@ -178,7 +178,8 @@ def _detect(study: Study, parameter: str | None, kind: str, size: float, spread:
 def _power(tally: Tally) -> dict[str, Any]:
     """A replicate that failed found nothing, and counts as such."""
     assert isinstance(tally.question, Detect)
-    effect, found = tally.question.effect, share(tally.successes("detected"), tally.repeats)
+    effect = tally.question.effect
+    found = share(tally.successes("detected"), tally.repeats)
     return {
         "model": tally.study.model.name,
         "parameter": effect.parameter,

@@ -14,7 +14,9 @@ from conation.inference.estimate import Estimate
 from conation.studies.power_analysis.effects import TERM, Effect, Planted
 from conation.studies.power_analysis.study import Study
 
-CONVERGED, UNCONVERGED, FAILED = "converged", "unconverged", "failed"
+CONVERGED = "converged"
+UNCONVERGED = "unconverged"
+FAILED = "failed"
 _EXAMPLES = 200
 
 Measure = tuple[str, str, str, float]
@@ -116,8 +118,10 @@ class Retest:
 
 def agreement(first: np.ndarray, second: np.ndarray) -> float:
     """The intraclass correlation for absolute agreement, ICC(A,1) or ICC(2,1), of two sessions."""
-    count, change = len(first), first - second
-    people, error = np.var(first + second, ddof=1) / 2, np.var(change, ddof=1) / 2
+    count = len(first)
+    change = first - second
+    people = np.var(first + second, ddof=1) / 2
+    error = np.var(change, ddof=1) / 2
     sessions = count * change.mean() ** 2 / 2
     return float((people - error) / (people + error + 2 * (sessions - error) / count))
 
@@ -172,7 +176,8 @@ def _typical(found: Estimate, simulator: Simulator, study: Study) -> Iterable[Me
 def _contest(fits: Mapping[str, Estimate], true: str) -> tuple[dict[str, Any], list[Measure]]:
     """The winner by `conation.fit`'s own comparison, and each subject's by their evidence."""
     evidence = ranking(fits).set_index("model")["log_evidence"]
-    winner, margin = evidence.index[0], float(evidence[true] - evidence.drop(true).max())
+    winner = evidence.index[0]
+    margin = float(evidence[true] - evidence.drop(true).max())
     each = np.argmax([found.evidence["log_evidence"] for found in fits.values()], axis=0)
     measures = [("margin", "", "", margin)]
     for place, name in enumerate(fits):

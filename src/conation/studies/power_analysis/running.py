@@ -25,7 +25,8 @@ def fill(tallies: Sequence[Tally], out: FilePath | None, scheduler: str | None) 
         for index in range(tally.repeats):
             if stored := store.read(index):
                 tally.add(index, stored)
-    whole, reused = sum(t.repeats for t in tallies), sum(len(t.rows) for t in tallies)
+    whole = sum(t.repeats for t in tallies)
+    reused = sum(len(t.rows) for t in tallies)
     log.info(f"Replicates: {whole - reused:,} to run, {reused:,} stored already.")
     if reused == whole:
         return
@@ -36,7 +37,8 @@ def fill(tallies: Sequence[Tally], out: FilePath | None, scheduler: str | None) 
         from conation.studies.power_analysis.cluster import on_cluster
 
         finished = on_cluster(jobs, tallies, scheduler)
-    work, done = sum(_size(t.study) * (t.repeats - len(t.rows)) for t in tallies), 0
+    work = sum(_size(t.study) * (t.repeats - len(t.rows)) for t in tallies)
+    done = 0
     warned = False
     with progress_bar("Replicates") as update, closing(finished):
         update(f"{reused:,} of {whole:,}", 0, work)

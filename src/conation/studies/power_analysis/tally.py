@@ -44,7 +44,9 @@ class Tally:
     """A question put to `repeats` replicates of a study, and the answers so far."""
 
     def __init__(self, study: Study, question: Question, repeats: int) -> None:
-        self.study, self.question, self.repeats = study, question, repeats
+        self.study = study
+        self.question = question
+        self.repeats = repeats
         self.means: dict[tuple[str, str, str], Mean] = defaultdict(Mean)
         self.statuses: Counter[str] = Counter()
         self.rows: dict[int, dict[str, Any]] = {}
@@ -72,7 +74,8 @@ class Tally:
 
 def share(successes: int, count: int) -> tuple[float, float, float]:
     """A proportion and Wilson's 95% interval for it."""
-    centre, total = successes + Z**2 / 2, count + Z**2
+    centre = successes + Z**2 / 2
+    total = count + Z**2
     half = Z * math.sqrt(successes * (count - successes) / count + Z**2 / 4)
     found = successes / count
     return (

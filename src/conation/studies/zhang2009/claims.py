@@ -26,7 +26,8 @@ def figure_1(table: pd.DataFrame) -> Claims:
     )
     # The caption gives every arrow as a formula of the learned value.
     for (form, cue), ours in shifted.groupby(level=["form", "cue"]):
-        kappa, start = ours.index.get_level_values("kappa"), 1.2536 * np.sign(learned[cue])
+        kappa = ours.index.get_level_values("kappa")
+        start = 1.2536 * np.sign(learned[cue])
         theirs = start + np.log(kappa) if form == "additive" else start * kappa
         claim = f"Fig. 1: {form} wanting of the {cue} cue at κ = {{:g}}"
         yield from values(claim, kappa, np.round(theirs, 4), ours, 2e-4)
@@ -58,7 +59,8 @@ def equation_4(table: pd.DataFrame) -> Claims:
 
 def figure_2(table: pd.DataFrame) -> Claims:
     first = _first(table, "test", "model")
-    wanting, shift = first["wanting"], first["shift"]["salience-additive"]
+    wanting = first["wanting"]
+    shift = first["shift"]["salience-additive"]
     claim = "Fig. 2: wanting of the salt cue, first met in depletion"
     yield direction(claim, "positive", wanting["salience-additive", "salt_cue"], above=0)
     yield unchanged("Fig. 2: change in wanting of the sucrose cue", shift["sucrose_cue"])
@@ -75,7 +77,8 @@ def taste_aversion(table: pd.DataFrame) -> Claims:
 
 def serial_cues(table: pd.DataFrame) -> Claims:
     first = _first(table, "test", "group")
-    shift, liking = first["shift"], first["liking"].xs("CS2", level="cue")
+    shift = first["shift"]
+    liking = first["liking"].xs("CS2", level="cue")
     for group in _TREATED:
         claim = f"Fig. 3, {group}: change in {{}} on the first test trial"
         yield direction(claim.format("wanting at CS2"), "rises", shift[group, "CS2"], above=EXACT)

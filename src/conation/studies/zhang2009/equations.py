@@ -36,7 +36,8 @@ phases.training.trials = ["6 d5 > d4 > d3 > d2 > d1 > d0 > food"]
 def _probed(training: str, model: str, kappas: Sequence[float], **fixed: float) -> pd.DataFrame:
     """The training, and then a probe of every cue at each `kappa`, which is empty in training."""
     cues = parse_design(f"format = 1{training}").schedule(1, np.random.default_rng(0)).table["cue"]
-    probes, states = [f"probe {cue}" for cue in cues.unique()], {}
+    probes = [f"probe {cue}" for cue in cues.unique()]
+    states = {}
     for number, kappa in enumerate(kappas):
         states[f"s{number}"] = kappa
         training += f"states.s{number}.kappa = {kappa}\n"
@@ -50,7 +51,8 @@ def figure_1() -> pd.DataFrame:
     parts = []
     for form, model in FORMS.items():
         table = _probed(_TWO_VALENCES, model, KAPPAS, learning_rate=1 - math.exp(-1 / 3))
-        training, shifts = table[table["phase"] == "training"], table.dropna(subset="kappa")
+        training = table[table["phase"] == "training"]
+        shifts = table.dropna(subset="kappa")
         learned = shifts.drop_duplicates("cue")
         parts += [
             training.assign(form=form, time=training.groupby("cue").cumcount()),
@@ -82,7 +84,8 @@ def equation_4() -> pd.DataFrame:
     discount = 0.8
     table = _probed(_DELAYS, FORMS["multiplicative"], [1, 2, 4], learning_rate=1, discount=discount)
     table = table.dropna(subset="kappa")
-    delay, kappa = table["cue"].str[1:].astype(int), table["kappa"]
+    delay = table["cue"].str[1:].astype(int)
+    kappa = table["kappa"]
     weight = np.where(delay == 0, 1, discount**delay / kappa)
     table = table.assign(delay=delay, quasi_hyperbolic=kappa * weight)
     return table[["kappa", "delay", "wanting", "quasi_hyperbolic"]].sort_values(["kappa", "delay"])
