@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from conation.control import (
+    ControlPrior,
     OutcomesPrior,
-    Prior,
     RewardsPrior,
     SetSizePrior,
     achievable_rewards,
@@ -68,7 +68,7 @@ def figure_4(seed: int = 0, repeats: int = 2000) -> pd.DataFrame:
     return table.assign(standard_error=earned.std(-1, ddof=1).ravel() / np.sqrt(repeats))
 
 
-def _earnings(prior: Prior, worlds: Array, random: np.random.Generator) -> Array:
+def _earnings(prior: ControlPrior, worlds: Array, random: np.random.Generator) -> Array:
     choices = 10
     inverse_temperature = 10
     counts = np.zeros(worlds.shape, dtype=int)

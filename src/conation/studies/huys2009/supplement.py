@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from conation.control import (
+    ControlPrior,
     OutcomesPrior,
     Planner,
-    Prior,
     RewardsPrior,
     SetSizePrior,
     posterior,
@@ -28,7 +28,7 @@ def recovery(seed: int = 0, repeats: int = 200, observations: int = 100) -> pd.D
     random = np.random.default_rng(seed)
     shares = shares_of(range(5))
 
-    def counts_under(priors: list[Prior]) -> np.ndarray:
+    def counts_under(priors: list[ControlPrior]) -> np.ndarray:
         return observe(np.array([p.draw(5, 5, random) for p in priors]), observations, random)
 
     parts = []
