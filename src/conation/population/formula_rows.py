@@ -122,7 +122,8 @@ class FormulaRows:
         centred = basis - self.constant(f"means of {name}", lambda: (self.weights @ basis).tolist())
 
         def factorise() -> list[list[float]]:
-            return np.linalg.qr(centred * np.sqrt(self.weights)[:, None], mode="r").tolist()
+            weighted = centred * np.sqrt(self.weights)[:, None]
+            return np.asarray(np.linalg.qr(weighted, mode="r")).tolist()
 
         triangle = np.array(self.constant(f"QR triangle of {name}", factorise))
         columns = (centred @ np.linalg.inv(triangle) * np.diag(triangle)).T
