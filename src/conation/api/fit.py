@@ -27,6 +27,7 @@ from conation.api.suitability import refuse_unused_columns, require_lookahead
 from conation.api.variants import Variant, Wishes, candidates
 from conation.catalogue.options import options_of
 from conation.catalogue.specification import Specification
+from conation.core.compiling import slow_cause
 from conation.core.devices import running_on
 from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
 from conation.core.model import Model
@@ -145,13 +146,14 @@ def fit(
 
 
 class _Fitted(NamedTuple):
-    """One model's posterior, its mean signals and its predictive checks."""
+    """One model's posterior, its mean signals, its predictive checks, and why it ran slowly."""
 
     name: str
     specification: Specification
     estimate: Estimate
     signals: dict[str, np.ndarray]
     checks: pd.DataFrame
+    slow: str | None
 
 
 def _fit_one(
@@ -166,7 +168,7 @@ def _fit_one(
         free = run_freely(found.likelihood, found.draws, rng)
         checks = check(model, trials, signals, free)
     log.info(f"Fitted {model.name}.")
-    return _Fitted(model.name, specification, found, signals, checks)
+    return _Fitted(model.name, specification, found, signals, checks, slow_cause(model))
 
 
 def _as_specified(model: Models, specification: Specified, trials: Trials) -> list[Prepared]:
@@ -280,6 +282,7 @@ def _account(fitted: _Fitted) -> dict[str, Any]:
             }
             for (parameter, term), prior in population.priors.items()
         ],
+        "slow": fitted.slow,
         "converged": found.converged,
         **found.sampler,
         "specification": fitted.specification.to_dict(),
