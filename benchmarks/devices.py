@@ -47,7 +47,7 @@ def compare_log_likelihoods():
     logging.getLogger("conation").setLevel("ERROR")
     print("model, rows, largest difference in a row's log-likelihood")
     for name, model in MODELS.items():
-        design = "gonogo" if model.chooses else "satiety"
+        design = "gonogo" if model.choice else "satiety"
         if name.startswith("control"):
             design = "vending" if name == "control-rewards" else "vending-unveiled"
         trials = conation.simulate(design, name, 8)

@@ -9,6 +9,8 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from conation import IDENTITY, Learner, Model, Normal, Parameter, Prior, Response
+from conation.api.fit import populations
+from conation.api.reading import read_trials
 
 SUBJECTS, ROWS = 24, 8
 LOCATION, SPREAD = Prior(1.0, 2.0), Prior(0.0, 1.5)
@@ -38,6 +40,10 @@ class Noisy(Response):
 class Saturating(Noisy):
     def distribution(self, values, signals, situation):
         return Normal(2 * jnp.tanh(signals["sum"]), 1.0)
+
+
+def saturating(level):
+    return 2 * np.tanh(level)
 
 
 GAUSSIAN = Model("gaussian", Levels(), Noisy())
@@ -100,6 +106,43 @@ class Exact:
 
     def held_out(self):
         return -logsumexp(self.log_posterior - self.each, axis=(0, 1))
+
+
+def bent_study(curve, seed=0, location=1.0, spread=1.0):
+    """Each response is `curve` of the subject's level, plus noise of SD 1."""
+    rng = np.random.default_rng(seed)
+    level = rng.normal(location, spread, SUBJECTS).repeat(ROWS)
+    return study(seed).assign(response=curve(level) + rng.standard_normal(len(level)))
+
+
+def bent_posterior(rows, curve):
+    """By quadrature: the means and SDs of the location, the spread and each subject's level."""
+    theta = np.linspace(-25, 25, 2001)
+    location = np.linspace(-7, 7, 141)[:, None]
+    spread = np.linspace(0.03, 6, 100)
+    average = rows.groupby("subject")["response"].mean().to_numpy()
+    likelihood = norm.pdf(average, curve(theta)[:, None], ROWS**-0.5)
+    population = np.exp(-(((theta - location[..., None]) / spread[:, None]) ** 2) / 2)
+    population /= spread[:, None]
+    each = population @ likelihood + 1e-300
+    joint = each.prod(axis=-1) * norm.pdf(location, LOCATION.centre, LOCATION.scale)
+    joint *= norm.pdf(spread, 0, SPREAD.scale)
+    joint /= joint.sum()
+    first, second = (
+        np.hstack(
+            [(joint * grid**power).sum() for grid in (location, spread)]
+            + [np.einsum("ls,lsn->n", joint, population @ (likelihood.T * theta**power).T / each)]
+        )
+        for power in (1, 2)
+    )
+    return first, np.sqrt(second - first**2)
+
+
+def prepared(rows, model, formulas=()):
+    """The first arguments of `estimate`."""
+    trials = read_trials(rows)
+    [(model, population)] = populations([model], trials, formulas, {}, {})
+    return model, trials, population
 
 
 def regression(rows, fixed, scales, random, spreads):

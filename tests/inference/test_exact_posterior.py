@@ -3,17 +3,16 @@ import pandas as pd
 import pytest
 from inference.gaussian import (
     GAUSSIAN,
-    LOCATION,
     ROWS,
-    SPREAD,
-    SUBJECTS,
     Exact,
     Levels,
     Noisy,
     Saturating,
+    bent_posterior,
+    bent_study,
+    saturating,
     study,
 )
-from scipy.stats import norm
 
 import conation
 from conation import ConvergenceWarning, Model
@@ -106,26 +105,10 @@ def test_a_well_measured_parameter_is_not_flagged():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_quick_method_follows_a_likelihood_that_levels_off(seed):
     """Gaussian sites alone misplace these subjects, or make their intervals too narrow."""
-    rows, rng = study(seed), np.random.default_rng(seed)
-    level = rng.normal(1.0, 1.0, SUBJECTS).repeat(ROWS)
-    rows["response"] = 2 * np.tanh(level) + rng.standard_normal(len(rows))
+    rows = bent_study(saturating, seed)
     fit = conation.fit(rows, Model("saturating", Levels(), Saturating()), method="laplace")
-
-    theta, location = np.linspace(-25, 25, 2001), np.linspace(-2, 7, 91)[:, None]
-    spread, average = np.linspace(0.03, 6, 100), rows.groupby("subject")["response"].mean()
-    likelihood = norm.pdf(average.to_numpy(), 2 * np.tanh(theta)[:, None], ROWS**-0.5)
-    population = norm.pdf(theta, location[..., None], spread[:, None])
-    each = population @ likelihood
-    joint = each.prod(axis=-1) * norm.pdf(location, LOCATION.centre, LOCATION.scale)
-    joint *= norm.pdf(spread, 0, SPREAD.scale) / (joint * norm.pdf(spread, 0, SPREAD.scale)).sum()
-    first, second = (
-        np.hstack(
-            [(joint * grid**power).sum() for grid in (location, spread)]
-            + [np.einsum("ls,lsn->n", joint, (population * theta**power) @ likelihood / each)]
-        )
-        for power in (1, 2)
-    )
-    found, sd = pd.concat([fit.group, fit.subjects]), np.sqrt(second - first**2)
+    first, sd = bent_posterior(rows, saturating)
+    found = pd.concat([fit.group, fit.subjects])
     assert fit.converged
     assert (abs(found["mean"] - first) < 0.25 * sd).all()
     np.testing.assert_allclose(found["sd"], sd, rtol=0.2)

@@ -3,58 +3,10 @@ import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
 from scipy.special import logsumexp
-from scipy.stats import beta, multivariate_normal
+from scipy.stats import beta
 
 from conation.inference.comparison import compare, protected_exceedance
-from conation.inference.marginal import Marginal
-from conation.inference.sites import Sites
 from conation.inference.weights import pareto_k
-from conation.population.population import Group
-
-
-@pytest.fixture
-def marginal():
-    """Three coordinates, seven subjects, and a covariate on the first coordinate."""
-    rng = np.random.default_rng(0)
-    design = np.zeros((4, 3, 7))
-    design[[0, 2, 3], [0, 1, 2]], design[1, 0] = 1, rng.normal(size=7)
-    centre = np.append(rng.normal(size=4), np.zeros(3))
-    group = Group(design, centre, rng.uniform(0.5, 2, 7), np.arange(7) % 3 == 0)
-    roots = rng.normal(size=(3, 4, 7))
-    sites = Sites(np.einsum("iks,jks->ijs", roots, roots), rng.normal(size=(3, 7)))
-    return Marginal(group, sites, rng.normal(size=3))
-
-
-def test_derivatives_match_finite_differences(marginal):
-    vector, steps = np.random.default_rng(1).normal(0, 0.7, 7), 1e-4 * np.eye(7)
-
-    def slope(point):
-        return (marginal.log_density(point + steps) - marginal.log_density(point - steps)) / 2e-4
-
-    gradient, curvature = marginal.derivatives(vector, marginal.given(vector))
-    np.testing.assert_allclose(gradient, slope(vector), atol=1e-4)
-    hessian = np.array([slope(vector + step) - slope(vector - step) for step in steps]) / 2e-4
-    np.testing.assert_allclose(curvature, -hessian, atol=1e-4)
-
-
-def test_subjects_are_integrated_out_as_a_convolution_of_gaussians(marginal):
-    def convolved(vector):
-        means, variance = np.tensordot(vector[:4], marginal.group.design, 1), np.exp(2 * vector[4:])
-        covariances = np.linalg.inv(np.moveaxis(marginal.sites.precision, -1, 0))
-        return np.array(
-            [
-                multivariate_normal(mean, covariance + np.diag(variance)).logpdf(
-                    covariance @ linear
-                )
-                for mean, covariance, linear in zip(
-                    means.T, covariances, marginal.sites.linear.T, strict=True
-                )
-            ]
-        )
-
-    here, there = np.random.default_rng(2).normal(size=(2, 7))
-    found = marginal.given(here).log_marginal - marginal.given(there).log_marginal
-    np.testing.assert_allclose(found, convolved(here) - convolved(there), atol=1e-9)
 
 
 @pytest.mark.parametrize("draws", [100, 512, 4000])

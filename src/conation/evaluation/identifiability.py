@@ -19,13 +19,12 @@ def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
     `correlation` is the strongest posterior one with another coordinate, either within subjects or
     between group means.
     """
-    group, coordinates = population.group, population.coordinates
-    vectors = draws.group.reshape(-1, draws.group.shape[-1])
-    levels = np.cumsum([0] + [len(coordinate.terms) for coordinate in coordinates[:-1]])
-    group_learned = 1 - vectors[:, levels].var(axis=0) / group.scale[levels] ** 2
+    coordinates = population.coordinates
+    intercepts = np.vstack(draws.group)[:, population.intercepts]
+    group_learned = 1 - intercepts.var(axis=0) / population.units[population.intercepts] ** 2
 
     thinned = draws.spaced(_DRAWS)
-    offsets = np.moveaxis(thinned.theta - np.moveaxis(group.mean(thinned.group), 1, 0), 0, -1)
+    offsets = np.moveaxis(thinned.theta - np.moveaxis(population.mean(thinned.group), 1, 0), 0, -1)
     informed = np.array([coordinate.informed for coordinate in coordinates])
     variance = offsets.var(axis=-1)
     whole = (informed * (offsets**2).mean(axis=-1)).sum(axis=1)
@@ -33,10 +32,8 @@ def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
 
     z = (offsets - offsets.mean(axis=-1, keepdims=True)) / np.sqrt(variance + 1e-300)[..., None]
     flat = z.reshape(len(z), -1)
-    within, between = (
-        flat @ flat.T / flat.shape[1],
-        np.atleast_2d(np.corrcoef(vectors[:, levels].T)),
-    )
+    within = flat @ flat.T / flat.shape[1]
+    between = np.atleast_2d(np.corrcoef(intercepts.T))
     correlation = np.where(abs(within) > abs(between), within, between) * (1 - np.eye(len(z)))
     partner = abs(correlation).argmax(axis=1)
     strongest = correlation[np.arange(len(z)), partner]

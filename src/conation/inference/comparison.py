@@ -7,31 +7,31 @@ import numpy as np
 import pandas as pd
 from scipy.special import digamma, gammainc, gammaincinv, gammaln
 
-from conation.inference.importance import Sample
+from conation.inference.importance import ImportanceSample
 from conation.inference.marginal import Marginal
-from conation.inference.weights import effective, log_mean_exp, normalised, pareto_k
+from conation.inference.weights import ess, log_mean_exp, normalised, pareto_k
 
 UNRELIABLE_K = 0.7
 _GROUP_DRAWS = 400
 
 
 def subject_evidence(
-    sample: Sample, marginal: Marginal, vector: np.ndarray, vectors: np.ndarray
+    sample: ImportanceSample, marginal: Marginal, group: np.ndarray, groups: np.ndarray
 ) -> pd.DataFrame:
     """One row a subject.
 
-    `log_evidence` integrates their parameters out under the group `vector`. `held_out` also
+    `log_evidence` integrates their parameters out under `group`. `held_out` also
     integrates over the group as the other subjects alone would have it, by reweighting the
-    posterior draws `vectors`; the sites say how the subject's evidence changes between those.
+    posterior draws `groups`; the sites say how the subject's evidence changes between those.
     """
-    log_weights = sample.log_weights(marginal.group, vector)
+    log_weights = sample.log_weights(marginal.population, group)
     evidence = log_mean_exp(log_weights)
-    variance = 1 / effective(log_weights) - 1 / len(log_weights)
-    spaced = vectors[:: max(1, len(vectors) // _GROUP_DRAWS)]
+    variance = 1 / ess(normalised(log_weights)) - 1 / len(log_weights)
+    spaced = groups[:: max(1, len(groups) // _GROUP_DRAWS)]
     changes = np.concatenate(
         [marginal.given(batch).log_marginal for batch in marginal.batches(spaced)]
     )
-    changes -= marginal.given(vector).log_marginal
+    changes -= marginal.given(group).log_marginal
     # Truncated (Ionides 2008), since the sites are least true for the draws that weigh most.
     without = np.minimum(-changes, np.median(-changes, axis=0) + np.log(len(changes)))
     return pd.DataFrame(
@@ -56,7 +56,8 @@ def compare(
     def column(name: str) -> np.ndarray:
         return np.stack([frame[name].to_numpy() for frame in evidence.values()])
 
-    by_subject, held_out = column("log_evidence"), column("held_out")
+    by_subject = column("log_evidence")
+    held_out = column("held_out")
     subjects = by_subject.shape[1]
     sizes = np.array([group_parameters[name] for name in evidence])
     penalty = sizes / 2 * np.log(subjects)
@@ -86,11 +87,9 @@ def compare(
 
 def _se_of_sum(values: np.ndarray) -> np.ndarray:
     subjects = values.shape[1]
-    return (
-        values.std(axis=1, ddof=1) * np.sqrt(subjects)
-        if subjects > 1
-        else np.full(len(values), np.nan)
-    )
+    if subjects == 1:
+        return np.full(len(values), np.nan)
+    return values.std(axis=1, ddof=1) * np.sqrt(subjects)
 
 
 def protected_exceedance(log_evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +101,8 @@ def protected_exceedance(log_evidence: np.ndarray) -> tuple[np.ndarray, np.ndarr
     alpha = np.ones(models)
     for _ in range(10_000):
         expected = digamma(alpha) - digamma(alpha.sum())
-        previous, alpha = alpha, 1 + normalised(log_evidence + expected[:, None]).sum(axis=1)
+        previous = alpha
+        alpha = 1 + normalised(log_evidence + expected[:, None]).sum(axis=1)
         if abs(alpha - previous).max() < 1e-8:
             break
     # The free energy of frequencies that may differ, and the evidence that they do not.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from conation.population.formulas import LOCATION
 from conation.population.population import Population
 
 
@@ -30,18 +29,6 @@ class Draws(NamedTuple):
         return Draws(self.group[chosen], self.theta[chosen], {})
 
 
-def group_quantities(
-    population: Population, group: np.ndarray
-) -> dict[tuple[str, str], np.ndarray]:
-    """Draws by parameter and term: locations on the natural scale, the rest on the link scale."""
-    scales = [
-        coordinate.parameter.link.to_natural if term == LOCATION else np.asarray
-        for coordinate, term in population.terms
-    ] + [np.exp] * len(population.coordinates)
-    entries = zip(population.priors, scales, np.moveaxis(group, -1, 0), strict=True)
-    return {name: scale(values) for name, scale, values in entries}
-
-
 def subject_quantities(population: Population, theta: np.ndarray) -> dict[str, np.ndarray]:
     """Draws (chains, draws, subjects): levels on the natural scale, slopes on the link scale."""
     return {
@@ -63,7 +50,7 @@ def _described(draws: np.ndarray) -> dict[str, np.ndarray]:
 
 def summarise_group(population: Population, draws: Draws, diagnosis: np.ndarray) -> pd.DataFrame:
     """`diagnosis` is (2, quantities): the ESS and R-hat of each."""
-    quantities = group_quantities(population, draws.group)
+    quantities = population.quantities(draws.group)
     labels = pd.DataFrame(list(quantities), columns=["parameter", "term"])
     described = _described(np.stack(list(quantities.values()), axis=-1))
     table = labels.assign(**described, ess=diagnosis[0], rhat=diagnosis[1])
@@ -74,9 +61,10 @@ def summarise_group(population: Population, draws: Draws, diagnosis: np.ndarray)
 def summarise_subjects(
     population: Population, subjects: Sequence[str], draws: Draws, diagnosis: np.ndarray
 ) -> pd.DataFrame:
-    """`diagnosis` is (2, coordinates, subjects). A subject has no row for what their own data say
+    """`diagnosis` is (2, coordinates × subjects). A subject has no row for what their own data say
     nothing about, such as the κ of a state that they never met."""
     quantities = subject_quantities(population, draws.theta)
+    diagnosis = diagnosis.reshape(2, len(quantities), -1)
     parts = [
         pd.DataFrame(
             {"subject": subjects, "parameter": name, **_described(values), "ess": ess, "rhat": rhat}

@@ -10,11 +10,13 @@ from conation.core.model import Model
 from conation.core.numerics import quiet_numpy
 from conation.core.progress import Update, silent
 from conation.core.trials import Trials
+from conation.inference.approximation import approximate
 from conation.inference.comparison import subject_evidence
+from conation.inference.diagnostics import shortfall
 from conation.inference.draws import Draws, summarise_group, summarise_subjects
-from conation.inference.laplace import approximate, refine
+from conation.inference.importance import importance_sample, match_moments
 from conation.inference.likelihood import Likelihood
-from conation.inference.quick import draw_approximately
+from conation.inference.quick import LEAST_ESS, quick_draws
 from conation.inference.reweighting import Reweighted
 from conation.population.population import Population
 
@@ -66,37 +68,37 @@ def estimate(
     update("approximating", 0, 1)
     likelihood = Likelihood(model, trials, population)
     found = approximate(likelihood, rng)
-    vector, entries = found.mode, len(found.mode)
     if method == "laplace":
-        draws, reweighted, counting = draw_approximately(likelihood, found, rng)
-        converged = found.settled and counting
-        diagnosis = np.full((2, entries + draws.theta[0, 0].size), np.nan)
-        sampler: dict[str, Any] = {"draws": draws.group.shape[1]}
+        group = found.mode
+        sample = found.sample
+        draws, reweighted, group_ess = quick_draws(likelihood, found, rng)
+        converged = found.settled and group_ess >= LEAST_ESS
+        diagnosis = np.full((2, len(group) + draws.theta[0, 0].size), np.nan)
+        facts: dict[str, Any] = {"steps": ["reweighting"], "draws": draws.group.shape[1]}
     else:
         # Imported here because the quick method should not wait for BlackJAX to load.
-        from conation.inference.sampling import sample
+        from conation.inference.sampling import nuts_draws
 
         cap = max_draws or default_cap(min_ess)
-        (draws, diagnosis, converged, sampler), found = sample(
-            likelihood, found, min_ess, cap, rng, update
+        draws, diagnosis, facts, found = nuts_draws(likelihood, found, min_ess, cap, rng, update)
+        converged = bool(shortfall(diagnosis, min_ess).max() <= 1)
+        group = draws.group.mean(axis=(0, 1))
+        count = _EVIDENCE_DRAWS * (4 if found.has_mixture else 1)
+        sample = importance_sample(
+            likelihood, found._replace(mode=group).next_proposal(), count, rng
         )
-        vector = draws.group.mean(axis=(0, 1))
-        more = _EVIDENCE_DRAWS * (4 if found.mixture else 1)
-        found = refine(likelihood, found.marginal, vector, found.mixture, more, rng)
-        reweighted = Reweighted(found.sample, found.marginal, vector)
-    evidence = subject_evidence(
-        found.sample, found.marginal, vector, draws.group.reshape(-1, entries)
-    )
+        found = found._replace(marginal=match_moments(sample, population, group))
+        reweighted = Reweighted(sample, found.marginal, group)
+    evidence = subject_evidence(sample, found.marginal, group, np.vstack(draws.group))
     evidence.insert(0, "subject", trials.subjects)
-    by_subject = diagnosis[:, entries:].reshape(2, *draws.theta.shape[2:])
+    facts["steps"][:0] = ["newton", "importance-sampling"] + ["mixture"] * found.has_mixture
     return Estimate(
         likelihood,
         draws,
-        summarise_group(population, draws, diagnosis[:, :entries]),
-        summarise_subjects(population, trials.subjects, draws, by_subject),
+        summarise_group(population, draws, diagnosis[:, : len(group)]),
+        summarise_subjects(population, trials.subjects, draws, diagnosis[:, len(group) :]),
         evidence,
         converged,
-        sampler
-        | {"mixture": bool(found.mixture), "evidence_draws": len(found.sample.log_likelihood)},
+        facts | {"mixture": found.has_mixture, "evidence_draws": len(sample.log_likelihood)},
         reweighted,
     )

@@ -1,6 +1,5 @@
 """Importance sampling of each subject's posterior, for better sites and for the evidence."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,31 +9,28 @@ from conation.core.parameters import Array
 from conation.inference.likelihood import Likelihood
 from conation.inference.marginal import Marginal
 from conation.inference.mixture import Mixture
-from conation.inference.sites import sites_at, with_eigenvalues
-from conation.inference.weights import log_mean_exp, tempered
-from conation.population.population import Group
+from conation.inference.sites import Sites, map_eigenvalues
+from conation.inference.weights import tempered
+from conation.population.population import Population
 
 
-class Sample(NamedTuple):
-    """Points for each subject, shaped (coordinates, draws, subjects) or (draws, subjects).
-
-    Only `match_moments` needs the `gradient`.
-    """
+class ImportanceSample(NamedTuple):
+    """Points θ from a proposal q, shaped (coordinates, draws, subjects) or (draws, subjects)."""
 
     theta: np.ndarray
     log_likelihood: np.ndarray
     gradient: Array
     log_proposal: np.ndarray
 
-    def log_weights(self, group: Group, vector: Array) -> Array:
-        """Their mean is each subject's evidence under this group vector."""
-        precision = (1 / group.spread(vector))[:, None]
-        eta = (self.theta - group.mean(vector)[:, None]) * precision
-        log_prior = -sum(eta**2) / 2 - vector[group.coefficients :].sum()
-        return self.log_likelihood + log_prior - self.log_proposal
+    def log_weights(self, population: Population, group: Array) -> Array:
+        """log L(θ) p(θ | group) / q(θ). The mean weight is the subject's evidence."""
+        return self.log_likelihood + population.log_prob(group, self.theta) - self.log_proposal
 
 
-def weigh(likelihood: Likelihood, proposal: Mixture, theta: np.ndarray) -> Sample:
+def importance_sample(
+    likelihood: Likelihood, proposal: Mixture, draws: int, rng: np.random.Generator
+) -> ImportanceSample:
+    theta = proposal.draw(draws, rng, stratified=True)
     values, gradients = likelihood(theta)
     impossible = np.isneginf(values).all(axis=0)
     if impossible.any():
@@ -43,43 +39,33 @@ def weigh(likelihood: Likelihood, proposal: Mixture, theta: np.ndarray) -> Sampl
             f"{likelihood.trials.subjects[impossible.argmax()]} no probability at any value tried. "
             "Check the values given with --set, and that the model's signals stay finite."
         )
-    return Sample(theta, values, gradients, proposal.log_density(theta))
+    return ImportanceSample(theta, values, gradients, proposal.log_density(theta))
 
 
-def pooled(samples: Sequence[Sample], proposals: Sequence[Mixture]) -> Sample:
-    """Samples of one size as if each point had come from any of their proposals."""
-    theta, values, gradients, _ = (
-        np.concatenate(parts, -2) for parts in zip(*samples, strict=True)
-    )
-    densities = np.stack([proposal.log_density(theta) for proposal in proposals])
-    return Sample(theta, values, gradients, log_mean_exp(densities))
+def match_moments(sample: ImportanceSample, population: Population, group: np.ndarray) -> Marginal:
+    """Sites whose posterior has the weighted sample's mean and covariance.
 
-
-def match_moments(sample: Sample, marginal: Marginal, vector: np.ndarray) -> Marginal:
-    """Sites whose posterior has the weighted sample's mean and covariance, as in expectation
-    propagation.
-
-    The moments come from regressing the likelihood's gradient on θ. By
-    Stein's identity that has the same answer, and no sampling error at all where the likelihood is
-    Gaussian or flat. The worse that regression fits, the more it gives way to the plain moments.
+    Regressing the gradient of log L on η gives the same moments, by Stein's identity, and with no
+    sampling error where L is Gaussian or flat. They are averaged with the sample's own moments, at
+    a weight of 1 / (1 + 4r²), where r is the residual variance in the posterior's units.
     """
     size, draws, _ = sample.theta.shape
-    mean, spread = marginal.group.mean(vector), marginal.group.spread(vector)
-    log_weights = sample.log_weights(marginal.group, vector)
+    log_weights = sample.log_weights(population, group)
     weights = tempered(log_weights, min(draws / 3, 6 * size)).T[:, :, None]
-    eta = np.moveaxis((sample.theta - mean[:, None]) / spread[:, None], -1, 0)
-    pulls = np.moveaxis(sample.gradient * spread[:, None], -1, 0)
-    centre, pull = eta @ weights, pulls @ weights
-    weighted = (eta - centre) * weights.mT
-    plain = weighted @ eta.mT + 1e-12 * np.eye(size)
-    curvature = -np.linalg.solve(plain, weighted @ pulls.mT)
-    regressed = with_eigenvalues(curvature, lambda values: 1 / (1 + values.clip(-0.6)))
-    residuals = pulls - pull + curvature.mT @ (eta - centre)
-    roughness = ((residuals * weights.mT) @ residuals.mT * regressed).sum(axis=(1, 2)) / size
-    trust = 1 / (1 + (2 * roughness[:, None, None]) ** 2)
-    covariance = plain + trust * (regressed - plain)
-    centre += trust * regressed @ (pull - centre)
-    precision = with_eigenvalues(covariance, lambda values: 1 / values.clip(1e-12, 1) - 1)
-    held = np.linalg.inv(precision + np.eye(size))
-    sites = sites_at(centre[..., 0].T, precision, mean, spread)
-    return Marginal(marginal.group, sites, np.einsum("sdd->d", covariance - held))
+    eta = np.moveaxis(population.whiten(group, sample.theta), -1, 0)
+    gradients = np.moveaxis(population.whiten_gradient(group, sample.gradient), -1, 0)
+    mean = eta @ weights
+    mean_gradient = gradients @ weights
+    weighted = (eta - mean) * weights.mT
+    covariance = weighted @ eta.mT + 1e-12 * np.eye(size)
+    curvature = -np.linalg.solve(covariance, weighted @ gradients.mT)
+    regressed = map_eigenvalues(curvature, lambda values: 1 / (1 + values.clip(-0.6)))
+    residuals = gradients - mean_gradient + curvature.mT @ (eta - mean)
+    misfit = ((residuals * weights.mT) @ residuals.mT * regressed).sum(axis=(1, 2)) / size
+    share = 1 / (1 + 4 * misfit[:, None, None] ** 2)
+    covariance += share * (regressed - covariance)
+    mean += share * regressed @ (mean_gradient - mean)
+    precision = map_eigenvalues(covariance, lambda values: 1 / values.clip(1e-12, 1) - 1)
+    sites = Sites.matching(population, group, mean[..., 0].T, precision)
+    excess = covariance - np.linalg.inv(precision + np.eye(size))
+    return Marginal(population, sites).tilted(group, excess)

@@ -51,10 +51,8 @@ class Structure:
             before = varying[name] if name in varying else xp.tile(levels.pop(name), streams)
             varying[name] = before + slopes[index] * xp.tile(theta[index], streams)
         links = dict(self.coordinates)
-        steady, varying = (
-            {name: links[name].to_natural(value) for name, value in part.items()}
-            for part in (levels, varying)
-        )
+        steady = {name: links[name].to_natural(value) for name, value in levels.items()}
+        varying = {name: links[name].to_natural(value) for name, value in varying.items()}
         return Setting(fixed | steady, varying)
 
     def log_likelihood(self, theta: Array, data: Data) -> Array:
@@ -86,7 +84,8 @@ class Likelihood:
     """A model bound to a table and a population."""
 
     def __init__(self, model: Model, trials: Trials, population: Population) -> None:
-        self.trials, self.population = trials, population
+        self.trials = trials
+        self.population = population
         self.lanes = lay_out(trials, model.learner.scope)
         links = tuple((c.parameter.name, c.parameter.link) for c in population.coordinates)
         self.structure = Structure(model, links)
@@ -114,7 +113,8 @@ class Likelihood:
         Where either is not finite, the value is −inf and the gradient zero.
         """
         size, points, subjects = thetas.shape
-        values, gradients = np.empty((points, subjects)), np.empty((points, size, subjects))
+        values = np.empty((points, subjects))
+        gradients = np.empty((points, size, subjects))
         cells = self.lanes.row.size
         threads = min(
             cores(), 4, 1 + cells * points // _WORTH_A_THREAD, 1 + _CELLS_AT_ONCE // cells
@@ -122,7 +122,8 @@ class Likelihood:
         each = min(_BATCH, -(-points // threads))
 
         def evaluate(start: int) -> None:
-            count, batch = min(each, points - start), np.zeros((_BATCH, size, subjects))
+            count = min(each, points - start)
+            batch = np.zeros((_BATCH, size, subjects))
             part = slice(start, start + count)
             batch[:count] = thetas[:, part].swapaxes(0, 1)
             found = _evaluate(self.structure, batch, count, self.data)

@@ -1,55 +1,62 @@
 """Each subject's posterior mode and the curvature there, by Newton's method, all at once."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from conation.inference.likelihood import Likelihood
-from conation.inference.sites import Sites, sites_at, with_eigenvalues
+from conation.inference.marginal import Marginal
+from conation.inference.sites import Sites, map_eigenvalues
 
-_NUDGE = 1e-5
+_STEPS = 4
+_DIFFERENCE = 1e-5
 _FRACTIONS = np.array([0, 1, 0.4, 0.1])[:, None]
 _LONGEST_STEP = 2.0
-"""In units of the spread."""
+"""In η, like `_DIFFERENCE`."""
 
 
-class Point(NamedTuple):
-    """θ with the likelihood's value and gradient there."""
-
-    theta: np.ndarray
-    value: np.ndarray
-    gradient: np.ndarray
-
-    @classmethod
-    def at(cls, likelihood: Likelihood, theta: np.ndarray) -> "Point":
-        values, gradients = likelihood(theta[:, None])
-        return cls(theta, values[0], gradients[:, 0])
+def joint_mode(likelihood: Likelihood, group: np.ndarray) -> tuple[Marginal, np.ndarray]:
+    """Newton steps for the subjects, and once those are near their modes, for the group too."""
+    theta, _, marginal = subject_modes(likelihood, likelihood.population.mean(group), group)
+    for _ in range(_STEPS):
+        theta, _, marginal = subject_modes(likelihood, theta, group, steps=1)
+        group = marginal.newton_step(group)
+    return marginal, group
 
 
-def newton_step(
-    likelihood: Likelihood, point: Point, vector: np.ndarray, held: np.ndarray | bool = False
-) -> tuple[Point, Sites]:
-    """The curvature comes from differences of gradients, so nothing more has to be compiled.
+def subject_modes(
+    likelihood: Likelihood,
+    theta: np.ndarray,
+    group: np.ndarray,
+    held: np.ndarray | bool = False,
+    steps: int = _STEPS,
+) -> tuple[np.ndarray, np.ndarray, Marginal]:
+    """From θ (coordinates, subjects) towards the mode of L(θ) p(θ | group), without moving the
+    coordinates of η in `held`. Returns the new θ, the log of that density, and the sites there.
 
-    `held` marks coordinates that must not move.
+    The Hessian is from differences of gradients, so that nothing more has to be compiled.
     """
-    group, (theta, value, gradient) = likelihood.population.group, point
-    mean, spread = group.mean(vector), group.spread(vector)
-    nudged = likelihood(theta[:, None] + _NUDGE * np.diag(spread[:, 0])[..., None])[1]
-    curvature = np.moveaxis((gradient[:, None] - nudged) * spread[:, None] / _NUDGE, -1, 0)
-    # Where the posterior curves upwards, the size of that curvature still gives a safe step.
-    precision = with_eigenvalues(curvature, lambda values: (abs(1 + values) - 1).clip(0, 1e12))
-    uphill = gradient * spread - (theta - mean) / spread
-    move = np.linalg.solve(precision + np.eye(len(theta)) * (1 + 1e15 * held), uphill.T[..., None])[
-        ..., 0
-    ].T
-    move *= spread / np.maximum(1, abs(move).max(axis=0) / _LONGEST_STEP)
+    population = likelihood.population
+    identity = np.eye(len(theta))
+    eta = population.whiten(group, theta)[:, None]
 
-    tried = theta[:, None] + move[:, None] * _FRACTIONS
-    values, gradients = likelihood(tried[:, 1:])
-    values, gradients = np.vstack([value, values]), np.hstack([gradient[:, None], gradients])
-    eta = (tried - mean[:, None]) / spread[:, None]
-    best = ..., (values - (eta**2).sum(axis=0) / 2).argmax(axis=0), np.arange(len(value))
-    return Point(tried[best], values[best], gradients[best]), sites_at(
-        eta[best], precision, mean, spread
-    )
+    def evaluate(eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, gradients = likelihood(population.unwhiten(group, eta))
+        heights = values + population.log_prob_whitened(group, eta)
+        return heights, population.whiten_gradient(group, gradients)
+
+    height, gradient = evaluate(eta)
+    for _ in range(steps):
+        nearby = evaluate(eta + _DIFFERENCE * identity[..., None])[1]
+        curvature = np.moveaxis((gradient - nearby) / _DIFFERENCE, -1, 0)
+        # Where the posterior curves upwards, the size of that curvature still gives a safe step.
+        precision = map_eigenvalues(curvature, lambda values: (abs(1 + values) - 1).clip(0, 1e12))
+        uphill = np.moveaxis(gradient - eta, -1, 0)
+        move = np.moveaxis(np.linalg.solve(precision + identity * (1 + 1e15 * held), uphill), 0, -1)
+        tried = eta + _FRACTIONS * move / np.maximum(1, abs(move).max(axis=0) / _LONGEST_STEP)
+        heights, gradients = evaluate(tried[:, 1:])
+        heights = np.vstack([height, heights])
+        best = ..., heights.argmax(axis=0)[None], np.arange(heights.shape[1])
+        eta = tried[best]
+        height = heights[best]
+        gradient = np.hstack([gradient, gradients])[best]
+    sites = Sites.matching(population, group, eta[:, 0], precision)
+    return population.unwhiten(group, eta[:, 0]), height[0], Marginal(population, sites)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from conation.inference.draws import group_quantities, subject_quantities
+from conation.inference.draws import subject_quantities
 from conation.inference.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -36,14 +36,15 @@ def posterior_tree(estimates: Mapping[str, Estimate]) -> "DataTree":
 def _groups(name: str, estimate: Estimate) -> dict[str, "Dataset"]:
     from xarray import Dataset
 
-    population, draws = estimate.likelihood.population, estimate.draws
+    population = estimate.likelihood.population
+    draws = estimate.draws
     sample = ("chain", "draw")
     coords = {axis: np.arange(size) for axis, size in zip(sample, draws.group.shape, strict=False)}
     variables: dict[str, tuple[tuple[str, ...], np.ndarray]] = {
         _safe(key): ((*sample, "subject"), values)
         for key, values in subject_quantities(population, draws.theta).items()
     }
-    for (parameter, term), values in group_quantities(population, draws.group).items():
+    for (parameter, term), values in population.quantities(draws.group).items():
         variables[_safe(f"{parameter}.{term}")] = (sample, values)
     trials = estimate.likelihood.trials
     subjects = np.array(trials.subjects, object)

@@ -1,15 +1,16 @@
 """The posterior away from the group's mode, from one importance sample of each subject.
 
-Gaussian sites hold only near the mode. Where a likelihood levels off, as those of control do, they
-rule out groups that the data allow. Reweighting the sample for each group vector puts that right.
+Sites hold only near the mode: where a likelihood levels off, they rule out groups that the data
+allow. So a subject's evidence is taken as that under their site, times Σ w·L(θ) / Σ w·site(θ) with
+w = p(θ | group) / q(θ). That has no sampling error where a likelihood is Gaussian.
 """
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
-from conation.core.arithmetic import draw_index
-from conation.inference.importance import Sample
+from conation.core.arithmetic import draw_index, slices
+from conation.inference.importance import ImportanceSample
 from conation.inference.marginal import Marginal
 
 _NARROWEST = 0.4
@@ -23,107 +24,90 @@ _WEIGHTS_AT_ONCE = 2**18
 
 
 class Reweighted:
-    """Each subject's evidence is that under the sites, times the mean ratio of likelihood to site.
+    """`groups` are shaped (draws, entries) throughout."""
 
-    The sample estimates only that ratio, so there is no sampling error where a likelihood is
-    Gaussian. For a very small spread, the ratio is that of a somewhat larger one.
-    """
-
-    def __init__(self, sample: Sample, marginal: Marginal, mode: np.ndarray) -> None:
-        self._marginal, self._group, self._mode = replace(marginal, tilt=0.0), marginal.group, mode
-        self._theta, self._origin = sample.theta, sample.theta.mean(axis=1)
-        by_site = sample._replace(log_likelihood=marginal.sites.at(sample.theta))
-        logs = np.stack([each.log_weights(self._group, mode) for each in (sample, by_site)])
+    def __init__(self, sample: ImportanceSample, marginal: Marginal, mode: np.ndarray) -> None:
+        self._marginal = marginal
+        self._mode = mode
+        self._theta = sample.theta
+        self._origin = sample.theta.mean(axis=1)
+        population = marginal.population
+        by_site = sample._replace(log_likelihood=marginal.sites.log_likelihood(sample.theta))
+        logs = np.stack([each.log_weights(population, mode) for each in (sample, by_site)])
         logs -= logs.max(axis=1, keepdims=True)
         # Single precision is twice as quick. It has the range if each point's size stays a log.
-        size, offsets = logs.max(axis=0, keepdims=True), sample.theta - self._origin[:, None]
-        powers = np.concatenate([offsets**2, offsets, np.ones_like(size), size])
-        self._powers = np.ascontiguousarray(powers.transpose(2, 0, 1), np.float32)
-        self._weights = np.ascontiguousarray(np.exp(logs - size).T, np.float32)
-        self._runs = self._weights[..., 0].reshape(len(self._weights), _RUNS, -1).copy()
-        self._reference = self._coefficients(mode[None])
-        self._reference[..., -1] = 0
-        self._at_mode = self._estimates(mode[None])
+        size = logs.max(axis=0, keepdims=True)
+        statistics = population.statistics(mode, sample.theta - self._origin[:, None])
+        self._statistics = np.vstack([statistics, size]).transpose(2, 0, 1).astype("f4", order="C")
+        self._weights = np.exp(logs - size).T.astype("f4", order="C")
+        self._reference = population.natural_parameters(mode[None], self._origin)
+        self._at_mode = self._log_ratios(mode[None])
+        self._by_sites = marginal.given(mode).log_marginal
 
-    def log_densities(self, vectors: np.ndarray) -> np.ndarray:
-        """Of group vectors, shaped (draws, entries), up to a constant."""
-        found = [
-            self._marginal.log_density(batch) + self._log_ratios(batch).sum(axis=1)
-            for batch in self._marginal.batches(vectors)
-        ]
-        return np.concatenate(found)
+    def log_density(self, groups: np.ndarray) -> np.ndarray:
+        """Their log posterior, up to a constant."""
+        return self.evidence_changes(groups).sum(axis=1) + self._marginal.population.log_prior(
+            groups
+        )
 
-    def evidence_changes(self, vectors: np.ndarray) -> np.ndarray:
-        """Each subject's log evidence under each group vector, less that under the mode:
-        (draws, subjects)."""
-        found = [
-            self._marginal.given(batch).log_marginal + self._log_ratios(batch)
-            for batch in self._marginal.batches(vectors)
-        ]
-        return np.concatenate(found) - self._marginal.given(self._mode).log_marginal
+    def evidence_changes(self, groups: np.ndarray) -> np.ndarray:
+        """Each subject's log evidence, less that under the mode: (draws, subjects)."""
+        found = []
+        for batch in self._marginal.batches(groups):
+            ratio, coverage = self._log_ratios(batch) - self._at_mode
+            # Where the sample misses most of a site's posterior, one stray point could set the
+            # ratio. That part is given the ratio at the mode instead.
+            share = np.minimum(np.exp(coverage) / _WELL_COVERED, 1)
+            ratio = np.logaddexp(np.log(share) + ratio, np.log1p(-share))
+            found.append(
+                self._marginal.given(batch).log_marginal + np.where(share > 1e-20, ratio, 0)
+            )
+        return np.concatenate(found) - self._by_sites
 
-    def _log_ratios(self, vectors: np.ndarray) -> np.ndarray:
-        """The log of the mean ratio, less that at the mode: (draws, subjects)."""
-        ratio, covered = self._estimates(vectors) - self._at_mode
-        # Where the sample misses most of a site's posterior, one stray point could set the
-        # ratio. That part is given the ratio at the mode instead.
-        trust = np.minimum(np.exp(covered) / _WELL_COVERED, 1)
-        return np.where(trust > 1e-20, np.logaddexp(np.log(trust) + ratio, np.log1p(-trust)), 0)
+    def subjects(self, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """One θ for each group vector, resampled by weight: (draws, coordinates, subjects)."""
+        thetas = []
+        for batch in self._marginal.batches(groups):
+            widened = self._widened(batch)
+            chosen = np.hstack([self._choose(part, rng) for part, _ in self._factors(widened)])
+            points = np.take_along_axis(self._theta, chosen.T[None], axis=1)
+            # From the widened population that a point was chosen under, to the true one.
+            eta = self._marginal.given(batch).eta(self._marginal.given(widened).residuals(points))
+            thetas.append(self._marginal.population.unwhiten(batch, eta))
+        return np.concatenate(thetas, axis=1).swapaxes(0, 1)
 
-    def _estimates(self, vectors: np.ndarray) -> np.ndarray:
-        """The log of the mean ratio, and of the sample's estimate of the sites' evidence over its
-        known value. Shaped (2, draws, subjects), each up to a constant for each subject."""
-        widened, sums = self._widened(vectors), []
-        for part in self._parts(widened):
-            changes, top = self._changes(part)
-            sums.append(np.log(changes @ self._weights, dtype=float) + top)
+    def _log_ratios(self, groups: np.ndarray) -> np.ndarray:
+        """log(Σ w·L / Σ w·site), and log(Σ w·site / its known expectation). Shaped
+        (2, draws, subjects), each up to a constant for each subject."""
+        widened = self._widened(groups)
+        sums = [np.log(w @ self._weights, dtype=float) + unit for w, unit in self._factors(widened)]
         by_likelihood, by_site = np.hstack(sums).T
         known = self._marginal.given(widened).log_marginal
         return np.stack([by_likelihood - by_site, by_site - known])
 
-    def subjects(self, vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """One θ for each group vector: (draws, coordinates, subjects)."""
-        widened = self._widened(vectors)
-        chosen = np.hstack([self._choose(part, rng) for part in self._parts(widened)])
-        points, thetas = np.take_along_axis(self._theta, chosen.T[None], axis=1), []
-        for rows in self._marginal.batches(np.arange(len(vectors))):
-            # From the widened population that a point was chosen under, to the true one.
-            wide, given = map(self._marginal.given, (widened[rows], vectors[rows]))
-            z = wide.whitened((points[:, rows] - wide.prior_mean) / wide.spread)
-            thetas.append(given.theta(given.standardised(z)))
-        return np.concatenate(thetas, axis=1).swapaxes(0, 1)
-
-    def _choose(self, vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _choose(self, factors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A point by weight: first one of a few runs of them, as long cumulative sums are slow."""
-        subjects, draws = len(self._runs), len(vectors)
-        changes = self._changes(vectors)[0].reshape(subjects, draws, _RUNS, -1)
-        totals = changes.swapaxes(1, 2) @ self._runs[..., None]
+        subjects, draws, _ = factors.shape
+        factors = factors.reshape(subjects, draws, _RUNS, -1)
+        weights = self._weights[..., 0].reshape(subjects, _RUNS, -1).copy()
+        totals = factors.swapaxes(1, 2) @ weights[..., None]
         run = draw_index(totals[..., 0].swapaxes(0, 1), rng.random((subjects, draws)))
         subject = np.arange(subjects)[:, None]
-        within = changes[subject, np.arange(draws), run] * self._runs[subject, run]
+        within = factors[subject, np.arange(draws), run] * weights[subject, run]
         return run * within.shape[-1] + draw_index(within.T, rng.random((draws, subjects))).T
 
-    def _widened(self, vectors: np.ndarray) -> np.ndarray:
-        count = self._group.coefficients
-        least = self._mode[count:] + np.log(_NARROWEST)
-        return np.hstack([vectors[:, :count], np.logaddexp(4 * vectors[:, count:], 4 * least) / 4])
+    def _widened(self, groups: np.ndarray) -> np.ndarray:
+        return self._marginal.population.widened(groups, self._mode, _NARROWEST)
 
-    def _coefficients(self, vectors: np.ndarray) -> np.ndarray:
-        """Of `_powers`, in a point's log weight under each group: (subjects, draws, powers)."""
-        precision = self._group.spread(vectors) ** -2
-        mean = self._group.mean(vectors) - self._origin[:, None]
-        constant = (np.log(precision) - precision * mean**2).sum(axis=0, keepdims=True) / 2
-        squares = np.broadcast_to(-precision / 2, mean.shape)
-        return np.concatenate([squares, precision * mean, constant, np.ones_like(constant)]).T
-
-    def _changes(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The factor on each point's weight, (subjects, draws, points), and the log of its unit."""
-        change = self._coefficients(vectors) - self._reference
-        logs = np.ascontiguousarray(change, np.float32) @ self._powers
-        top = logs.max(axis=-1, keepdims=True)
-        logs -= top
-        return np.exp(logs, out=logs), top
-
-    def _parts(self, vectors: np.ndarray) -> list[np.ndarray]:
-        parts = 1 + len(vectors) * self._theta[0].size // _WEIGHTS_AT_ONCE
-        return np.array_split(vectors, min(parts, 1 + len(vectors) // 16))
+    def _factors(self, groups: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For a few groups at a time, the factor on each point's weight, shaped
+        (subjects, draws, points), and the log of its unit."""
+        change = (
+            self._marginal.population.natural_parameters(groups, self._origin) - self._reference
+        )
+        change = np.vstack([change, np.ones_like(change[:1])]).T.astype("f4", order="C")
+        for part in slices(len(groups), max(16, _WEIGHTS_AT_ONCE // self._theta[0].size)):
+            logs = change[:, part] @ self._statistics
+            unit = logs.max(axis=-1, keepdims=True)
+            logs -= unit
+            yield np.exp(logs, out=logs), unit

@@ -14,19 +14,23 @@ def log_mean_exp(log_weights: np.ndarray) -> np.ndarray:
     return log_sum(log_weights, 0) - np.log(len(log_weights))
 
 
-def effective(log_weights: np.ndarray) -> np.ndarray:
-    """How many of each subject's draws count."""
-    return 1 / (normalised(log_weights) ** 2).sum(axis=0)
+def ess(weights: np.ndarray) -> np.ndarray:
+    """The effective sample size of normalised weights: 1 / Σw²."""
+    return 1 / (weights**2).sum(axis=0)
+
+
+def shrinkage(sample_size: np.ndarray, dimensions: int) -> np.ndarray:
+    """How far a proposal moves towards a sample with this ESS: ESS / (ESS + 3·dimensions)."""
+    return sample_size / (sample_size + 3 * dimensions)
 
 
 def tempered(log_weights: np.ndarray, least: float) -> np.ndarray:
-    """Normalised weights, each subject's flattened until `least` draws count."""
-    weights, power = normalised(log_weights), 1.0
-    for _ in range(30):
-        few = np.flatnonzero(1 / (weights**2).sum(axis=0) < least)
+    """Normalised weights, each subject's raised to a power that gives an ESS of `least`."""
+    weights = normalised(log_weights)
+    for power in 0.75 ** np.arange(1, 31):
+        few = np.flatnonzero(ess(weights) < least)
         if not len(few):
             break
-        power *= 0.75
         weights[:, few] = normalised(power * log_weights[:, few])
     return weights
 
@@ -35,6 +39,7 @@ def pareto_k(log_weights: np.ndarray) -> np.ndarray:
     """The shape of each subject's tail; above 0.7 their mean weight is unreliable.
 
     Zhang & Stephens' (2009) estimate, as in Vehtari et al. (2024), for all subjects at once.
+    arviz-stats agrees, but importing it takes about as long as a quick fit.
     """
     size = int(np.ceil(min(len(log_weights) / 5, 3 * np.sqrt(len(log_weights)))))
     largest = np.sort(normalised(log_weights), axis=0)[-size - 1 :]

@@ -32,6 +32,17 @@ _WORKS = {
     ),
 }
 
+_STEPS = {
+    "newton": "Newton's method from three starting points",
+    "importance-sampling": "adaptive importance sampling of each subject's parameters",
+    "mixture": "Gaussian mixture proposals",
+    "reweighting": "importance sampling of the group's parameters",
+    "nuts": "NUTS on coordinates whitened by the approximation",
+    "restart": "one restart after a pilot run, which was discarded",
+    "jump": "importance-resampling jumps between draws, which let subjects pass between modes",
+    "early-u-turn": "a U-turn criterion of 53° in place of 90° for the later draws",
+}
+
 
 def methods(tables: Tables, run: Run) -> list[str]:
     """One paragraph, and then each work that it cites."""
@@ -97,8 +108,7 @@ def _inference(run: Run) -> Iterator[str]:
     if run["settings"]["method"] == "laplace":
         yield (
             "The posterior was approximated by Laplace's method, and corrected by importance "
-            "sampling of each subject's parameters and of the group's; "
-            f"{first['draws']:,} draws were taken from the result."
+            f"sampling; {first['draws']:,} draws were taken from the result."
         )
     else:
         reached = "; ".join(
@@ -114,14 +124,24 @@ def _inference(run: Run) -> Iterator[str]:
             f"a bulk effective sample size (ESS) of {run['settings']['min_ess']:,} and an R-hat of "
             f"1.01 or less (Vehtari et al. 2021) for every quantity: {reached}."
         )
-        if mixed := [name for name, facts in fits.items() if facts["mixture"]]:
-            yield (
-                f"For {joined(mixed)}, NUTS alternated with importance-resampling moves, which let "
-                "subjects pass between modes."
-            )
+    routes: dict[tuple[str, ...], list[str]] = {}
+    for name, facts in fits.items():
+        routes.setdefault(_steps(facts, run["settings"]["method"]), []).append(name)
+    for steps, names in routes.items():
+        described = "; ".join(_STEPS.get(step, step) for step in steps)
+        yield f"For {joined(names)}, the steps were: {described}."
     if failed := [name for name, facts in fits.items() if not facts["converged"]]:
         yield f"The fit of {joined(failed)} did not converge."
     yield "We report posterior means and central 95% intervals."
+
+
+def _steps(facts: Run, method: str) -> tuple[str, ...]:
+    """A folder from before steps were listed says only whether mixtures were used."""
+    mixture = facts["mixture"]
+    last = ["reweighting"] if method == "laplace" else ["nuts", *["jump"] * mixture]
+    return tuple(
+        facts.get("steps", ["newton", "importance-sampling", *["mixture"] * mixture, *last])
+    )
 
 
 def _judging(run: Run) -> Iterator[str]:
