@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test test-slow lint
 
 run: .venv/has-package
 	$(BIN)/conation demo
 
 test: .venv/has-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+
+test-slow: .venv/has-test
+	$(BIN)/pytest -n auto --maxprocesses 4 -m slow
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

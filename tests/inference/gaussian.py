@@ -9,8 +9,8 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from conation import IDENTITY, Learner, Model, Normal, Parameter, Prior, Response
-from conation.api.fit import populations
 from conation.api.reading import read_trials
+from conation.api.specify import populations
 
 SUBJECTS, ROWS = 24, 8
 LOCATION, SPREAD = Prior(1.0, 2.0), Prior(0.0, 1.5)

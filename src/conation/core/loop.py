@@ -1,4 +1,4 @@
-"""The one step that every model takes,, and its scan over a table.
+"""The one step that every model takes, and its scan over a table.
 
 `replay` and `log_likelihood` read what happened from a record. A simulation's agent takes the same
 `before` and `after` one trial at a time, so it cannot disagree with the likelihood.

@@ -20,7 +20,7 @@ def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
     between group means.
     """
     coordinates = population.coordinates
-    intercepts = np.vstack(draws.group)[:, population.intercepts]
+    intercepts = np.concatenate(draws.group)[:, population.intercepts]
     group_learned = 1 - intercepts.var(axis=0) / population.units[population.intercepts] ** 2
 
     thinned = draws.spaced(_DRAWS)

@@ -11,7 +11,7 @@ from conation.core.progress import Update
 from conation.inference.jump import jump
 from conation.inference.likelihood import Likelihood
 from conation.inference.mixture import Mixture
-from conation.inference.nuts import Chain, Whitening, advance, seed
+from conation.inference.nuts import Chain, Kernel, Whitening, advance, seed
 
 CHAINS = 4
 BLOCK = 25
@@ -40,11 +40,11 @@ class Chains:
         self._generators = rng.spawn(CHAINS)
         size = whitening.size
         self._chains = [Chain.at(rng.uniform(-1, 1, size), size**-0.25) for _ in range(CHAINS)]
-        self._kernel = likelihood.structure, BLOCK, _TREE_DEPTH
+        self._kernel = Kernel(likelihood.structure, BLOCK, _TREE_DEPTH)
         self._jump = partial(jump, likelihood, whitening, proposal) if proposal else None
         if self._jump:
             depth = int(np.clip(np.log2(_ROWS_BETWEEN_JUMPS / likelihood.lanes.row.size), 3, 8))
-            self._kernel = likelihood.structure, 1, depth
+            self._kernel = Kernel(likelihood.structure, 1, depth)
             self._chains = [self._jump(chain, rng) for chain in self._chains]
 
     def warm_up(self, acceptance: float, update: Update) -> None:
@@ -81,7 +81,7 @@ class Chains:
         rng = self._generators[index]
         step = partial(advance, self._kernel, self._data, self._whitening)
         parts = []
-        for _ in range(BLOCK // self._kernel[1]):
+        for _ in range(BLOCK // self._kernel.draws):
             chain, part = step(self._chains[index], seed(rng), np.float64(target), self.cosine)
             self._chains[index] = self._jump(chain, rng) if self._jump else chain
             parts.append(part)

@@ -89,7 +89,7 @@ def estimate(
         )
         found = found._replace(marginal=match_moments(sample, population, group))
         reweighted = Reweighted(sample, found.marginal, group)
-    evidence = subject_evidence(sample, found.marginal, group, np.vstack(draws.group))
+    evidence = subject_evidence(sample, found.marginal, group, np.concatenate(draws.group))
     evidence.insert(0, "subject", trials.subjects)
     facts["steps"][:0] = ["newton", "importance-sampling"] + ["mixture"] * found.has_mixture
     return Estimate(

@@ -101,9 +101,17 @@ def _has_turned(cosine: Array, left: Array, right: Array, total: Array, *_: Any)
     return turned[0] | turned[1]
 
 
+class Kernel(NamedTuple):
+    """What `advance` is compiled for: a model, a number of draws and the largest tree depth."""
+
+    structure: Structure
+    draws: int
+    depth: int
+
+
 @compiled
 def advance(
-    kernel: tuple[Structure, int, int],
+    kernel: Kernel,
     data: Data,
     whitening: Whitening,
     chain: Chain,
@@ -111,8 +119,8 @@ def advance(
     target: Array,
     cosine: Array,
 ) -> tuple[Chain, dict[str, Array]]:
-    """`kernel` has the number of draws and the largest tree depth. The step size adapts to the
-    acceptance rate `target`, unless that is zero. `cosine` is that of the U-turn's angle."""
+    """Draws of NUTS. The step size adapts to the acceptance rate `target`, unless that is zero.
+    `cosine` is that of the U-turn's angle."""
     structure, draws, depth = kernel
     _, adapt, _ = dual_averaging_adaptation(target)
     log_density = partial(_log_density, structure, data, whitening)

@@ -58,7 +58,7 @@ def nuts_draws(
     diverges = chains.joined("diverging").mean() > _MOST_DIVERGENT
     restarts = (stuck or diverges) and most > _PILOT_BLOCKS
     if restarts:
-        groups, theta = np.hsplit(np.vstack(chains.values()), [entries])
+        groups, theta = np.hsplit(np.concatenate(chains.values()), [entries])
         acceptance = _HIGH_ACCEPTANCE if diverges else acceptance
         if stuck and not found.has_mixture:
             found = with_mixture(likelihood, found, rng)

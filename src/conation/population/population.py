@@ -208,7 +208,7 @@ class Population:
         shift = np.zeros_like(middle)
         shift[self.intercepts] = np.minimum(self.spread(middle).max(axis=1), scale[self.intercepts])
         shift[self.intercepts[::2]] *= -1
-        return [middle, middle + shift, middle - shift]
+        return [middle + side * shift for side in (0, 1, -1)]
 
     def quantities(self, group: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
         """Entries as shown to users: locations on the natural scale, the rest on the link scale."""
