@@ -34,6 +34,7 @@ def scripts(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name)
+@pytest.mark.slow
 def test_the_examples_run(page, tmp_path):
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     for language, code in scripts(page):

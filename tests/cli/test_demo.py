@@ -7,6 +7,7 @@ import xarray
 import conation
 
 
+@pytest.mark.slow
 def test_the_demo_recovers_kappa_and_chi_and_writes_the_files_of_a_fit(command):
     code, out, _ = command("demo")
     assert code == 0

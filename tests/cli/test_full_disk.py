@@ -54,6 +54,7 @@ def with_files_limited_to(size, *arguments):
     )
 
 
+@pytest.mark.slow
 def test_no_room_for_the_posterior_gives_the_answer_and_a_message():
     """Every table fits within the limit, and posterior.nc does not."""
     done = with_files_limited_to(100_000, *FIT, "--out", "o")
@@ -81,6 +82,7 @@ def test_no_room_at_the_start_stops_before_any_work():
     ],
     ids=lambda arguments: arguments[0],
 )
+@pytest.mark.slow
 def test_a_command_rescues_its_results_and_says_where(command, filling, arguments):
     code, _, notes = command(*arguments, "--out", "o")
     assert code == 1

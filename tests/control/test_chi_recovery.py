@@ -4,6 +4,7 @@ import conation
 
 
 @pytest.mark.parametrize("fixed", [{}, {"conviction": 1e9, "generalisation": 0}])
+@pytest.mark.slow
 def test_chi_is_recovered_from_simulated_vending_machines(fixed):
     table = conation.simulate("vending", "control-rewards", 24, set=fixed)
     assert table.groupby("subject").size().max() <= 200

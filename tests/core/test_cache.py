@@ -23,6 +23,7 @@ def size(folder):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache on Linux")
+@pytest.mark.slow
 def test_damaged_entries_are_repaired_in_silence(tmp_path):
     def run():
         environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}

@@ -64,6 +64,7 @@ trials = ["3 probe tone > light", "3 light > salt"]
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_built_in_models_keep_the_contract(name):
     unveiled = name in ("control-entropy", "control-outcomes")
     check_model(name, ROOMS if unveiled else CHOICES if MODELS[name].choice else CUES)

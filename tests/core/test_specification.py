@@ -34,6 +34,7 @@ def bound(specification, table):
 
 
 @pytest.mark.parametrize("model", DESIGNS)
+@pytest.mark.slow
 def test_five_trials_of_one_subject_get_the_cohorts_model(model):
     cohort = conation.simulate(DESIGNS[model], model, 6).drop(columns="available", errors="ignore")
     specification = conation.specify(cohort, model)

@@ -13,12 +13,14 @@ REPEATS = 16
 
 
 @pytest.mark.parametrize("model", BENCHMARK["CASES"])
+@pytest.mark.slow
 def test_ranks_are_uniform(model):
     table, converged = BENCHMARK["calibrate"](model, REPEATS)
     assert table["passes"].all(), table
     assert converged > 0.7
 
 
+@pytest.mark.slow
 def test_a_null_covariate_is_seldom_found():
     assert BENCHMARK["null_rate"](REPEATS // 2).pvalue > 0.01
 

@@ -22,7 +22,7 @@ IDS = [
     "perfect",
     "contrary",
     "blank",
-    "1.0",
+    "2.0",
     "1",
 ]
 
@@ -199,6 +199,7 @@ def test_kappa_does_not_depend_on_units(presses, response, reward):
 
 @pytest.mark.parametrize("model", ["gonogo", "q-learning", "control-dirichlet"])
 @pytest.mark.parametrize("reward", [500, 1e-4])
+@pytest.mark.slow
 def test_choice_models_do_not_depend_on_the_units_of_reward(model, reward):
     rows = conation.simulate("gonogo", "gonogo", 12)[
         ["subject", "trial", "cue", "action", "reward"]

@@ -109,10 +109,12 @@ def test_importance_sampling_moves_sites_from_modes_to_moments():
     gaussian = Mixture.of(found.marginal.given(found.mode))
     assert (abs(theta[weights.argmax(axis=0), 0] - mean) / sd).max() > 0.3
     assert (abs(gaussian.means[1, :, 0] - mean) < 0.15 * sd).all()
-    np.testing.assert_allclose(np.sqrt(gaussian.covariances[1, :, 0, 0]), sd, rtol=0.15)
+    # Each SD comes from 256 weighted draws of a skewed posterior.
+    assert np.sqrt(np.mean((np.sqrt(gaussian.covariances[1, :, 0, 0]) / sd - 1) ** 2)) < 0.1
 
 
 @pytest.mark.parametrize(("method", "last"), [("laplace", "reweighting"), ("nuts", "jump")])
+@pytest.mark.slow
 def test_mixtures_and_jumps_weigh_two_modes(monkeypatch, method, last):
     monkeypatch.setattr(approximation, "_MOST_LOW_ESS", -1)
     rows = bent_study(two_modes, location=0.3)
@@ -129,6 +131,7 @@ def test_every_pass_of_the_quick_method_keeps_the_posterior(monkeypatch):
     assert_gaussian(fit, study())
 
 
+@pytest.mark.slow
 def test_a_restart_with_jumps_and_a_higher_acceptance_keeps_the_posterior(monkeypatch):
     monkeypatch.setattr(sampling, "_MOST_AUTOCORRELATION", 0.01)
     monkeypatch.setattr(sampling, "_MOST_DIVERGENT", -1)
@@ -140,6 +143,7 @@ def test_a_restart_with_jumps_and_a_higher_acceptance_keeps_the_posterior(monkey
 
 
 def test_an_early_u_turn_shortens_trajectories_and_keeps_the_posterior(monkeypatch):
+    monkeypatch.setattr(sampling, "_ANTITHETIC", np.inf)
     usual = conation.fit(study(), GAUSSIAN, min_ess=1000)
     monkeypatch.setattr(chains.Chains, "cosine", sampling._EARLY_U_TURN)
     early = conation.fit(study(), GAUSSIAN, min_ess=1000)

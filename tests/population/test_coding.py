@@ -24,7 +24,7 @@ TABLE = pd.DataFrame(
         "response": np.sin(ROW),
         "state": np.where(FIRST | (ROW % 3 == 2) | (PERSON == 2), "sated", "hungry"),
         "age": np.array([21.0, 23, 28, 31, 38, 44, 55, 70])[PERSON],
-        "log(age)": np.array([3.0, 0, 4, 1, 5, 9, 2, 6])[PERSON],
+        "log(age)": np.array([3.0, 0, 4, 1, 5, 7, 2, 6])[PERSON],
         "group": np.array(list("abcabcab"))[PERSON],
         "site": np.array(["1", "north", "2", "south", "1", "north", "2", "south"])[PERSON],
         "drug": np.where((ROW % 2 == 0) | (PERSON == 1), "placebo", "tablet"),

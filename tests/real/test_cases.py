@@ -113,6 +113,7 @@ def test_a_missing_diagnosis_is_not_a_group(cases):
     assert effect["mean"].item() == pytest.approx(-0.58, abs=0.02)
 
 
+@pytest.mark.slow
 def test_no_false_effect_from_the_order_of_rooms(cases):
     table = "tables/env-2-then-1.csv"
     fit = conation.fit(table, "control-rewards", formula="chi ~ group", method="laplace")

@@ -25,6 +25,7 @@ def locations(fit):
 
 
 @pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.slow
 def test_known_answers_under_hbayesdm_priors(external, name):
     prior = tomllib.loads(PRIORS.read_text())["prior"]
     fit = conation.fit(external / "data" / name / "trials.csv", "gonogo", prior=prior)
@@ -40,6 +41,7 @@ def test_the_quick_method_does_not_slide_along_the_ridge(external, seed):
     assert locations(fit)["sensitivity"] == pytest.approx(6.6, abs=0.3)
 
 
+@pytest.mark.slow
 def test_bandit_choices_converge_with_the_evidence_of_a_grid_search(external):
     fit = conation.fit(
         external / "data/bandit-guan2020/trials.csv", ["control-dirichlet", "q-learning"]
@@ -52,6 +54,7 @@ def test_bandit_choices_converge_with_the_evidence_of_a_grid_search(external):
     assert 0 < evidence["q-learning"] - -32_094 < 300
 
 
+@pytest.mark.slow
 def test_a_check_shows_that_people_switch_after_a_reward(external):
     fit = conation.fit(
         external / "data/bandit-dezfouli2019/trials.csv.gz",

@@ -1,6 +1,7 @@
 import conation
 
 
+@pytest.mark.slow
 def test_salience_beats_cached_values_and_kappa_falls_for_the_eaten_snack(external):
     fit = conation.fit(external / "data/satiety-pool2022/trials.csv", ["salience", "cached"])
     assert fit.converged

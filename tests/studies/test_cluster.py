@@ -43,6 +43,7 @@ def client(tmp_path_factory):
                 worker.wait()
 
 
+@pytest.mark.slow
 def test_a_job_survives_the_loss_of_a_worker(client, tmp_path, monkeypatch):
     job = {"design": DESIGN, "model": "salience", "subjects": 30, "repeats": 40, "set": EXACT}
     local = conation.power(**job)

@@ -31,6 +31,7 @@ def escapes(name, query, *by):
 
 
 @pytest.mark.parametrize("name", ITEMS)
+@pytest.mark.slow
 def test_a_claim_holds_or_has_a_known_reason(name):
     claims = list(ITEMS[name].claims(table(name)))
     assert claims

@@ -31,6 +31,7 @@ def t_test_power(effect, size, subjects):
     ("effect", "size", "repeats"),
     [("group", 0, 200), ("group", 0.8, 150), ("condition", 0.4, 100), ("correlation", 0.4, 100)],
 )
+@pytest.mark.slow
 def test_power_is_the_t_tests_where_kappa_is_measured_exactly(effect, size, repeats):
     result = conation.power(
         DESIGN, "salience", SUBJECTS, repeats, effect=effect, size=size, set=EXACT, retests=0
@@ -43,6 +44,7 @@ def test_power_is_the_t_tests_where_kappa_is_measured_exactly(effect, size, repe
     assert found.mean_estimate == pytest.approx(found.true_effect, abs=3 * error)
 
 
+@pytest.mark.slow
 def test_reliability_is_true_variance_over_all_variance():
     # Each of 10 responses is the baseline, whose SD is 0.2, plus known terms and noise.
     held = {"learning_rate": 1.0, "gain": 1.0, "kappa": 2.0, "noise": 0.6}
@@ -97,6 +99,7 @@ high.parameters."{KAPPA}" = {{ location = 20, spread = 0.4 }}"""
     assert result.power["power"].item() == 1
 
 
+@pytest.mark.slow
 def test_the_command_finds_the_smallest_study(tmp_path, capsys):
     (design := tmp_path / "tiny.toml").write_text(TEXT)
     held = [f"--set={name}={value}" for name, value in EXACT.items()]

@@ -16,6 +16,7 @@ def run(*arguments):
     return stopped.value.code
 
 
+@pytest.mark.slow
 def test_the_command_writes_claims_numbers_and_figures(tmp_path, capsys):
     assert run("zhang2009", "--out", tmp_path, "--seed", 1) == 0
     claims = pd.read_csv(tmp_path / "claims.csv")

@@ -112,5 +112,6 @@ def combined(draw):
 
 @settings(max_examples=300)
 @given(combined())
+@pytest.mark.slow
 def test_any_combination_of_keys_is_refused_or_usable(text):
     refused_or_usable(text)

@@ -84,7 +84,7 @@ class Everything(Task):
 
 
 @pytest.mark.parametrize(
-    "model", ["q-learning", "gonogo", "arbitration", "control-dirichlet", "motivated-control"]
+    "model", ["q-learning", "gonogo", "control-dirichlet", "motivated-control"]
 )
 def test_a_replay_of_the_written_table_reproduces_the_simulation(model):
     table = conation.simulate(Everything(), model, 5)
@@ -96,6 +96,11 @@ def test_a_replay_of_the_written_table_reproduces_the_simulation(model):
     later = table[table["forced"]]
     assert (later["action"].to_numpy() != table["action"][later.index - 1].to_numpy()).all()
     assert set(table.query("action == 'go'")["reward"]) == {0, -1}
+
+
+def test_a_model_that_a_written_task_does_not_suit_refuses_it():
+    with pytest.raises(InputError, match="brings both wins and losses"):
+        conation.simulate(Everything(), "arbitration", 5)
 
 
 class Shrinking(Task):

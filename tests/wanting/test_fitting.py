@@ -7,6 +7,7 @@ THEORIES = ["cached", "salience", "lookahead"]
 
 
 @pytest.mark.parametrize("truth", THEORIES)
+@pytest.mark.slow
 def test_each_theory_wins_on_its_own_data(truth):
     table = conation.simulate("revaluation", truth, 10, seed=1)
     comparison = conation.fit(table, THEORIES, method="laplace").comparison
@@ -23,6 +24,7 @@ def test_kappa_is_recovered_on_satiety():
         assert found[name].corr(true[f"true_{name}"]) >= 0.85
 
 
+@pytest.mark.slow
 def test_people_are_predicted_to_press_most_for_the_rewarded_cue(external):
     def read(name):
         path = external / "data" / "transfer-pool2022" / f"as-published-{name}.txt"
