@@ -12,6 +12,8 @@ from .api.profile_result import ProfileResult as ProfileResult
 from .api.reading import read_trials as read_trials
 from .api.replay import replay as replay
 from .api.result import Fit as Fit
+from .api.score import Scores as Scores
+from .api.score import score as score
 from .api.simulate import simulate as simulate
 from .api.specify import specify as specify
 from .api.variants import Variant as Variant

@@ -9,6 +9,7 @@ from conation.files.sources import FilePath
 # By name, so that opening one kind of folder does not import what the others need.
 _RESULTS = {
     "fit": "Fit",
+    "score": "Scores",
     "profile": "ProfileResult",
     "recover": "Recovery",
     "power": "Power",
@@ -24,7 +25,8 @@ def load(out: FilePath) -> Any:
         out: The folder.
 
     Returns:
-        The table of trials for `simulate` and `replay`. Otherwise a `Fit`, `ProfileResult`,
+        The table of trials for `simulate` and `replay`. Otherwise a `Fit`, `Scores`,
+        `ProfileResult`,
         `Recovery`, `Power`, `Demo` or `Reproduction`.
 
     Raises:

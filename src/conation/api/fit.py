@@ -14,6 +14,7 @@ from conation.api.models import Models, stated_options
 from conation.api.provenance import input_files, run_record
 from conation.api.reading import read_trials
 from conation.api.result import Fit, stacked
+from conation.api.robustness import robustness
 from conation.api.signals import is_simulated, with_signals
 from conation.api.specify import (
     Prepared,
@@ -23,14 +24,12 @@ from conation.api.specify import (
     require_comparable,
     require_same_measure,
 )
-from conation.api.suitability import refuse_unused_columns, require_lookahead
+from conation.api.suitability import refuse_unused_columns, require_lookahead, without_unfittable
 from conation.api.variants import Variant, Wishes, candidates
 from conation.catalogue.options import options_of
-from conation.catalogue.specification import Specification
 from conation.core.compiling import slow_cause
 from conation.core.devices import running_on
 from conation.core.errors import ConvergenceWarning, InputError, listing, unknown
-from conation.core.model import Model
 from conation.core.numerics import quiet_numpy
 from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
@@ -44,7 +43,10 @@ from conation.files.sources import FilePath, TableSource
 from conation.inference.comparison import compare
 from conation.inference.estimate import METHODS, Estimate, estimate
 from conation.inference.posterior import posterior_tree
+from conation.inference.summaries import summarise_correlations, summarise_spreads
+from conation.population.building import Hierarchy
 from conation.population.priors import describe_prior
+from conation.population.quantities import group_priors
 
 
 @accepts_settings
@@ -54,6 +56,9 @@ def fit(
     model: Models = (),
     *,
     formula: str | Sequence[str] = (),
+    reference: Mapping[str, str | float] | None = None,
+    careless: bool = True,
+    correlated: bool = False,
     method: str = "nuts",
     prior: Mapping[str, Any] | None = None,
     set: Mapping[str, float] | None = None,
@@ -75,6 +80,10 @@ def fit(
         table: A data frame, a file, a folder of files, or the result of `read_trials`.
         model: One or several: a built-in name, `path/to/file.py:name`, or a `Model`.
         formula: Such as `"chi ~ diagnosis + age"`; one for each parameter or family.
+        reference: For a column of labels, the level that formulas compare the others with.
+        careless: Whether a model of choices allows that a subject responded without regard to the
+            task.
+        correlated: Whether to estimate the correlations between parameters across people.
         method: `"nuts"`, or `"laplace"` for a quick approximation.
         prior: Such as `{"lapse": {"location": "normal(-3, 1)", "spread": "halfnormal(0.5)"}}`.
             A `Prior`, or a link such as `conation.LOG`, may stand for its text.
@@ -91,8 +100,8 @@ def fit(
         out: A folder for the results. By default nothing is written.
         report: Whether to write report.html and its figures to `out`.
         settings: A TOML file of any of these arguments. Those given here win over it.
-        reading: How to read the table: `column`, `missing`, `covariates` and the other keywords
-            of `read_trials`.
+        reading: How to read the table: `column`, `missing`, `covariates`, `retest` and the other
+            keywords of `read_trials`.
 
     Raises:
         SaveError: The results could not be written to `out`. Its `result` is the `Fit`.
@@ -102,7 +111,15 @@ def fit(
     """
     check_sampler(method, min_ess, max_draws)
     generator(seed)  # A bad seed should not wait for a large table to be read.
-    said = {"formula": formula, "prior": prior, "set": set, "option": option, "variant": variant}
+    said: dict[str, Any] = {
+        "formula": formula,
+        "prior": prior,
+        "set": set,
+        "option": option,
+        "variant": variant,
+    }
+    said |= {"reference": reference, "correlated": correlated, "no-careless": not careless}
+    hierarchy = Hierarchy(careless, correlated, reference or {})
     if specification is None:
         chosen = candidates(model, variant or {}, option or {})
     elif also := [name for name, value in said.items() if value]:
@@ -112,13 +129,16 @@ def fit(
     if out is not None:
         check_destination(out, [*input_files(given).values(), specification])
     log.info(trials)
+    if trials.retest and not trials.sitting.any():
+        raise InputError(f"--retest {trials.retest}: it has one value, so there is one sitting.")
     if specification is None:
         options = stated_options(trials, option)
         chosen = [each.with_options(options) for each in chosen]
         for each in chosen:
             require_lookahead([each.model], trials, {**options, **each.option})
         require_comparable([each.model for each in chosen], trials)
-        prepare = partial(prepared_anew, chosen, shared=Wishes.of(formula, prior, set))
+        shared = Wishes.of(formula, prior, set)
+        prepare = partial(prepared_anew, chosen, shared=shared, hierarchy=hierarchy)
     else:
         prepare = partial(_as_specified, model, specification)
     prepared = prepare(trials)
@@ -126,13 +146,27 @@ def fit(
     require_same_measure(models)
     formulas = [terms for each in prepared for terms in each.specification.formulas.values()]
     refuse_unused_columns(models, prepared[0].trials, formulas)
-    fittable, aside = _without_unfittable(trials, models)
+    fittable, aside = without_unfittable(trials, models)
     if aside:
         prepared = prepare(fittable)  # Again, since priors scale with the responses.
+    given |= {
+        "retest": prepared[0].trials.retest or None,
+        "correlated": prepared[0].population.correlated,
+    }
     run = run_record("fit", given, models) | {"reading": trials.describe(), "set_aside": aside}
     with running_on(device):
         fitted = [_fit_one(each, method, min_ess, max_draws, seed) for each in prepared]
-    result = _assemble(trials, {each.name: each for each in fitted}, run)
+        comparison = ranking({each.name: each.estimate for each in fitted})
+        fitted.sort(key=lambda each: list(comparison["model"]).index(each.name))
+        # The answer's effects are those of the best model that has any.
+        tested = [
+            each
+            for each in fitted
+            if each.prepared.specification.formulas and len(each.estimate.effects)
+        ]
+        for best in tested[:1]:
+            best.robustness.update(robustness(best.prepared, best.estimate, hierarchy, seed))
+    result = _assemble(trials, {each.name: each for each in fitted}, comparison, run)
     if out is not None:
         result.save(out, report=report)
     if not result.converged:
@@ -146,29 +180,32 @@ def fit(
 
 
 class _Fitted(NamedTuple):
-    """One model's posterior, its mean signals, its predictive checks, and why it ran slowly."""
+    """One model's posterior, its mean signals, its predictive checks, why it ran slowly, and its
+    effects under other assumptions."""
 
     name: str
-    specification: Specification
+    prepared: Prepared
     estimate: Estimate
     signals: dict[str, np.ndarray]
     checks: pd.DataFrame
     slow: str | None
+    robustness: dict[str, pd.DataFrame | None]
 
 
 def _fit_one(
     prepared: Prepared, method: str, min_ess: int, max_draws: int | None, seed: int
 ) -> _Fitted:
-    model, trials, population, specification = prepared
+    model, trials, population, _ = prepared
     rng = generator(seed, model.name)
     with progress_bar(model.name) as update:
         found = estimate(model, trials, population, rng, method, min_ess, max_draws, update)
         update("checking predictions", 0, 1)
         signals = mean_signals(found.likelihood, found.draws)
         free = run_freely(found.likelihood, found.draws, rng)
-        checks = check(model, trials, signals, free)
+        attentive = found.draws.careless <= max(0.5, found.draws.careless.min())
+        checks = check(model, trials, signals, free, attentive)
     log.info(f"Fitted {model.name}.")
-    return _Fitted(model.name, specification, found, signals, checks, slow_cause(model))
+    return _Fitted(model.name, prepared, found, signals, checks, slow_cause(model), {})
 
 
 def _as_specified(model: Models, specification: Specified, trials: Trials) -> list[Prepared]:
@@ -178,29 +215,6 @@ def _as_specified(model: Models, specification: Specified, trials: Trials) -> li
         Prepared(bound.model, bound.trials, frozen.population(bound), frozen)
         for bound, frozen in pairs
     ]
-
-
-def _without_unfittable(trials: Trials, models: Sequence[Model]) -> tuple[Trials, dict[str, str]]:
-    """Subjects whose response never varies keep their rows, with that response not measured.
-
-    Also gives the reason for each.
-    """
-    aside: dict[str, str] = {}
-    fittable = trials
-    for rule in (rule for model in models for rule in model.measurements):
-        column = rule.observes
-        found = rule.unfittable(trials)
-        if not found:
-            continue
-        aside |= {name: why.replace("response", column) for name, why in found.items()}
-        kept = ~np.isin(trials.subjects, list(found))[trials.subject]
-        values = np.where(kept, fittable.measured(column), np.nan)
-        if np.isnan(values).all():
-            raise InputError(
-                f"{trials.source}: no subject's {column} varies. Check the {column} column."
-            )
-        fittable = fittable.with_measured({column: values})
-    return fittable, aside
 
 
 def check_sampler(method: str, min_ess: int, max_draws: int | None) -> None:
@@ -219,9 +233,10 @@ def ranking(estimates: Mapping[str, Estimate]) -> pd.DataFrame:
     )
 
 
-def _assemble(trials: Trials, fitted: Mapping[str, _Fitted], run: dict[str, Any]) -> Fit:
-    comparison = ranking({name: each.estimate for name, each in fitted.items()})
-    fitted = {name: fitted[name] for name in comparison["model"]}
+def _assemble(
+    trials: Trials, fitted: Mapping[str, _Fitted], comparison: pd.DataFrame, run: dict[str, Any]
+) -> Fit:
+    """`fitted` has the best model first."""
     ranked = {name: each.estimate for name, each in fitted.items()}
     coded = next(iter(ranked.values())).likelihood.trials
     models = [found.likelihood.structure.model for found in ranked.values()]
@@ -229,6 +244,13 @@ def _assemble(trials: Trials, fitted: Mapping[str, _Fitted], run: dict[str, Any]
     def by_model(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         return stacked(tables, "model")
 
+    posteriors = {name: (f.likelihood.population, f.draws) for name, f in ranked.items()}
+    correlations = {name: summarise_correlations(*own) for name, own in posteriors.items()}
+    again = {
+        name: stacked(tables, "assumption")
+        for name, each in fitted.items()
+        if (tables := {key: own for key, own in each.robustness.items() if own is not None})
+    }
     return Fit(
         subjects=by_model({name: found.subjects for name, found in ranked.items()}),
         group=by_model({name: found.group for name, found in ranked.items()}),
@@ -240,9 +262,12 @@ def _assemble(trials: Trials, fitted: Mapping[str, _Fitted], run: dict[str, Any]
             models,
         ),
         checks=by_model({name: each.checks for name, each in fitted.items()}),
-        identifiability=by_model(
-            {name: identifiability(f.likelihood.population, f.draws) for name, f in ranked.items()}
-        ),
+        identifiability=by_model({name: identifiability(*own) for name, own in posteriors.items()}),
+        effects=by_model({name: found.effects for name, found in ranked.items()}),
+        robustness=by_model(again) if again else pd.DataFrame(),
+        spreads=by_model({name: summarise_spreads(*own) for name, own in posteriors.items()}),
+        correlations=by_model({name: own[0] for name, own in correlations.items()}),
+        reliability=by_model({name: own[1] for name, own in correlations.items()}),
         run=run
         | {
             "simulated": is_simulated(trials),
@@ -280,10 +305,11 @@ def _account(fitted: _Fitted) -> dict[str, Any]:
                 "term": term,
                 "prior": describe_prior(prior, half=term.startswith("spread")),
             }
-            for (parameter, term), prior in population.priors.items()
+            for (parameter, term), prior in group_priors(population).items()
         ],
         "slow": fitted.slow,
+        "unchecked": [name for name, table in fitted.robustness.items() if table is None],
         "converged": found.converged,
         **found.sampler,
-        "specification": fitted.specification.to_dict(),
+        "specification": fitted.prepared.specification.to_dict(),
     }

@@ -9,6 +9,7 @@ from conation.core.trials import Trials
 from conation.files import trial_table
 from conation.files.reading import Reading
 from conation.files.settings import REQUIRED, accepts_settings
+from conation.files.sittings import in_sittings
 from conation.files.sources import FilePath, TableSource
 
 
@@ -36,6 +37,8 @@ def read_trials(
         fill_down: Columns in which an empty cell repeats the one above.
         order: For a column of sessions or environments, its labels, earliest first. Or `"file"`,
             `"labels"`, or the order within a date, such as `"dmy"`.
+        retest: A column whose levels are separate sittings of the same people. Nothing learned
+            carries over, and a fit gives each parameter a value in each, and its reliability.
         reference_state: Where κ is 1. By default, the state that all subjects start in.
         outcomes: A table of the possible outcomes and their rewards.
         covariates: A table with one row a subject, for formulas and for `drop`.
@@ -47,9 +50,14 @@ def read_trials(
     Raises:
         InputError: The table is wrong or ambiguous. The message has the place and the remedy.
     """
+    retest = reading.get("retest")
     if not isinstance(table, Trials):
         trials = trial_table.read_trials(table, **reading)
-        return replace(trials, origin=origin_of(table, reading))
-    if given := [name for name, value in reading.items() if value is not None]:
+        trials = replace(trials, origin=origin_of(table, reading))
+    elif given := [
+        name for name, value in reading.items() if value is not None and name != "retest"
+    ]:
         raise InputError(f"The table has been read already. Give {listing(given)} to read_trials.")
-    return table
+    else:
+        trials = table
+    return in_sittings(trials, retest) if retest else trials

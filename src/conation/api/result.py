@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from io import BytesIO
+from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
@@ -33,6 +34,12 @@ class Fit(Result):
         checks: Patterns in behaviour, observed and predicted.
         identifiability: How much the data taught about each parameter, and which trade off.
         run: What was read and done: the contents of run.json.
+        effects: Every contrast of every formula. Like those below, it may be empty, and is then
+            neither in `tables` nor saved.
+        robustness: The same if nobody is careless, and if every parameter may differ.
+        spreads: The SD between subjects in each group of a formula.
+        correlations: Across people, of a level with its slopes, and with `correlated`, of all.
+        reliability: With `retest`, the correlation of true values between two sittings.
     """
 
     TABLES: ClassVar = (
@@ -44,6 +51,7 @@ class Fit(Result):
         "checks",
         "identifiability",
     )
+    _OPTIONAL: ClassVar = ("effects", "robustness", "spreads", "correlations", "reliability")
     _TITLE: ClassVar = "Fit"
     _MAIN_TABLE: ClassVar = "group"
 
@@ -55,6 +63,11 @@ class Fit(Result):
     checks: pd.DataFrame
     identifiability: pd.DataFrame
     run: dict[str, Any]
+    effects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    robustness: pd.DataFrame = field(default_factory=pd.DataFrame)
+    spreads: pd.DataFrame = field(default_factory=pd.DataFrame)
+    correlations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    reliability: pd.DataFrame = field(default_factory=pd.DataFrame)
     _open_posterior: Callable[[], "DataTree"] = field(kw_only=True)
 
     @classmethod
@@ -64,6 +77,12 @@ class Fit(Result):
         # Read now, since the folder may be replaced by a later run.
         posterior = load_datatree(results.posterior_path, engine="h5netcdf")  # type: ignore[arg-type]
         return cls(**results.tables, run=results.run, _open_posterior=posterior.copy)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table by name, less the optional ones that are empty. `save` writes each."""
+        optional = {name: getattr(self, name) for name in self._OPTIONAL}
+        return super().tables | {name: table for name, table in optional.items() if len(table)}
 
     @cached_property
     def posterior(self) -> "DataTree":
@@ -89,9 +108,9 @@ class Fit(Result):
 
     @property
     def doubts(self) -> list[str]:
-        """Reasons to doubt the answer. A failure to converge comes first."""
+        """Reasons to doubt it: any failure to converge, those that bear on the answer, the rest."""
         failure = findings.failure(self.run)
-        doubts = [failure] * bool(failure) + findings.doubts(self.tables, self.run)
+        doubts = [failure] * bool(failure) + [*chain(*findings.doubts(self.tables, self.run))]
         return [printable(text) for text in doubts]
 
     def _page(self) -> "Page":

@@ -29,7 +29,7 @@ from conation.files.destination import read_run
 from conation.files.reading import Reading
 from conation.files.settings import REQUIRED, accepts_settings
 from conation.files.sources import FilePath, TableSource
-from conation.population.building import build_population
+from conation.population.building import Hierarchy, build_population, check_reference
 from conation.population.population import Population
 from conation.population.priors import with_priors
 
@@ -58,6 +58,9 @@ def specify(
     prior: Mapping[str, Any] | None = None,
     set: Mapping[str, float] | None = None,
     option: Mapping[str, Any] | None = None,
+    reference: Mapping[str, str | float] | None = None,
+    careless: bool = True,
+    correlated: bool = False,
     settings: FilePath | None = None,
     **reading: Unpack[Reading],
 ) -> Specification:
@@ -67,7 +70,8 @@ def specify(
         table: A table, or a design from `conation.tasks.load_design`. A design has no responses
             yet, so the priors of a measured one then suit values near 1.
         model: A built-in name, `path/to/file.py:name`, or a `Model`.
-        formula, prior, set, option, settings, reading: As for `fit`.
+        formula, prior, set, option, reference, careless, correlated: As for `fit`.
+        settings, reading: The same.
     """
     from conation.api.simulator import designed_trials
     from conation.tasks import Design, load_design
@@ -83,10 +87,13 @@ def specify(
     chosen = [each.with_options(options) for each in candidates(model, {}, option or {})]
     if len(chosen) > 1:
         raise InputError("specify takes one model. Call it once for each.")
-    return prepared_anew(chosen, trials, Wishes.of(formula, prior, set))[0].specification
+    hierarchy = Hierarchy(careless, correlated, reference or {})
+    return prepared_anew(chosen, trials, Wishes.of(formula, prior, set), hierarchy)[0].specification
 
 
-def prepared_anew(chosen: Sequence[Candidate], trials: Trials, shared: Wishes) -> list[Prepared]:
+def prepared_anew(
+    chosen: Sequence[Candidate], trials: Trials, shared: Wishes, hierarchy: Hierarchy
+) -> list[Prepared]:
     """Each model made for the table. All are checked before any is run."""
     wishes = [each.own.over(shared) for each in chosen]
     models = [
@@ -98,11 +105,13 @@ def prepared_anew(chosen: Sequence[Candidate], trials: Trials, shared: Wishes) -
     for each, said, model, own in zip(chosen, wishes, models, parameters, strict=True):
         _check_names(each.own, own, f"--variant {model.name}.")
         bound = Bound(model, trials, with_priors(own, said.priors))
-        population, codings = build_population(bound.parameters, trials, said.formulas, said.fixed)
-        terms = by_parameter(dict(said.formulas), bound.parameters)
-        formulas = {name: terms[name] for name in codings if name in terms}
-        frozen = specification_of(bound, each.base, population, formulas, codings)
+        population = build_population(
+            model, bound.parameters, trials, said.formulas, said.fixed, hierarchy
+        )
+        formulas = by_parameter(dict(said.formulas), bound.parameters)
+        frozen = specification_of(bound, each.base, population, formulas)
         found.append(Prepared(model, trials, population, frozen))
+    check_reference(hierarchy.reference, [each.population for each in found])
     return found
 
 
@@ -112,11 +121,12 @@ def populations(
     formulas: Sequence[str],
     prior: Mapping[str, Any],
     fixed: Mapping[str, float],
+    hierarchy: Hierarchy,
 ) -> list[tuple[Model, Population]]:
     """Each model configured for the table, with its population, as a fit with no variants has."""
     require_comparable(models, trials)
     chosen = [Candidate.plain(model) for model in models]
-    prepared = prepared_anew(chosen, trials, Wishes.of(list(formulas), prior, fixed))
+    prepared = prepared_anew(chosen, trials, Wishes.of(list(formulas), prior, fixed), hierarchy)
     return [(each.model, each.population) for each in prepared]
 
 

@@ -74,3 +74,26 @@ def require_lookahead(models: Sequence[Model], trials: Trials, option: Mapping[s
             f"many choices they had, add a horizon column, or give --fill horizon={length}. If "
             "they did not, give --option depth=1."
         )
+
+
+def without_unfittable(trials: Trials, models: Sequence[Model]) -> tuple[Trials, dict[str, str]]:
+    """Subjects whose response never varies keep their rows, with that response not measured.
+
+    Also gives the reason for each.
+    """
+    aside: dict[str, str] = {}
+    fittable = trials
+    for rule in (rule for model in models for rule in model.measurements):
+        column = rule.observes
+        found = rule.unfittable(trials)
+        if not found:
+            continue
+        aside |= {name: why.replace("response", column) for name, why in found.items()}
+        kept = ~np.isin(trials.subjects, list(found))[trials.subject]
+        values = np.where(kept, fittable.measured(column), np.nan)
+        if np.isnan(values).all():
+            raise InputError(
+                f"{trials.source}: no subject's {column} varies. Check the {column} column."
+            )
+        fittable = fittable.with_measured({column: values})
+    return fittable, aside

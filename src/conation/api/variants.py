@@ -16,7 +16,7 @@ from conation.core.model import Model
 from conation.population.formulas import split_formulas
 from conation.population.priors import nest
 
-_TAKEN = ("posterior", "log_likelihood", "sample_stats")
+_TAKEN = ("posterior", "log_likelihood", "sample_stats", "cohort")
 
 
 class Variant(TypedDict, total=False):

@@ -16,8 +16,10 @@ from conation.core.parameters import LINKS, Link, Parameter, Prior, log_above, l
 from conation.core.recoding import codes_of, recoded
 from conation.core.schedule import Truth
 from conation.core.trials import Trials
-from conation.population.building import frozen_population
+from conation.files.sittings import in_sittings
+from conation.population.building import Hierarchy, assembled
 from conation.population.population import Population
+from conation.population.regression import regression_of
 
 
 class Bound(NamedTuple):
@@ -44,6 +46,9 @@ class Specification:
         fixed: The parameters that are held at a value.
         formulas: The right-hand side for each parameter that has one.
         codings: For each free parameter, the levels, origins and units of its terms.
+        careless: Whether a subject may be careless.
+        correlated: Whether parameters correlate across people.
+        retest: The column of sittings, or "".
     """
 
     label: str
@@ -54,6 +59,9 @@ class Specification:
     fixed: dict[str, float]
     formulas: dict[str, str]
     codings: dict[str, dict[str, Any]]
+    careless: bool
+    correlated: bool
+    retest: str
 
     def __repr__(self) -> str:
         formulas = [f"{name} ~ {terms}" for name, terms in self.formulas.items()]
@@ -81,6 +89,8 @@ class Specification:
         model = replace(model, name=self.label, learner=learner, response=response)
         # Only a learner that plans, or has a κ for each outcome, tells outcomes apart.
         names_outcomes = bool(learner.plans) or any(p["state"] for p in self.parameters.values())
+        if self.retest and not trials.retest:
+            trials = in_sittings(trials, self.retest)
         trials = recoded(trials, self.codes, self.label, any_reward=not names_outcomes)
         model.configure(trials, list(self.parameters))  # For its checks of the table alone.
         parameters = model.parameters(trials)
@@ -93,15 +103,21 @@ class Specification:
 
     def population(self, bound: Bound) -> Population:
         """The population of a bound table's subjects, with the cohort's terms and priors."""
-        return frozen_population(
-            bound.parameters, bound.trials, self.formulas, self.codings, self.fixed
-        )
+        model, trials, parameters = bound
+        regressions = [
+            regression_of(p, self.formulas.get(p.name), trials, coding=self.codings[p.name])
+            for p in parameters
+            if p.name in self.codings
+        ]
+        hierarchy = Hierarchy(self.careless, self.correlated)
+        return assembled(model, regressions, dict(self.fixed), trials, hierarchy)
 
 
 def specification_of(
-    bound: Bound, base: str, population: Population, formulas: Mapping[str, str], codings: Any
+    bound: Bound, base: str, population: Population, formulas: Mapping[str, str]
 ) -> Specification:
     """Freeze a model. `base` is its name before any label; `formulas` are by parameter."""
+    codings = {each.parameter.name: each.coding for each in population.regressions}
     return Specification(
         label=bound.model.name,
         model=base,
@@ -109,15 +125,21 @@ def specification_of(
         codes=codes_of(bound.trials),
         parameters={parameter.name: _facts(parameter) for parameter in bound.parameters},
         fixed=dict(population.fixed),
-        formulas=dict(formulas),
-        codings=dict(codings),
+        formulas={name: formulas[name] for name in codings if name in formulas},
+        codings=codings,
+        careless=population.has_careless,
+        correlated=population.correlated,
+        retest=bound.trials.retest,
     )
 
 
 def specifications_in(run: Mapping[str, Any]) -> dict[str, Specification]:
     """Those in a fit's run.json, by label."""
     if any("specification" not in facts for facts in run["models"].values()):
-        raise InputError("That fit was made by conation 0.1.0, which kept no specification. Refit.")
+        raise InputError(
+            "That fit was made by conation 0.1.0, which kept no specification. Fit the cohort "
+            "again with this version."
+        )
     return {name: Specification(**facts["specification"]) for name, facts in run["models"].items()}
 
 

@@ -9,6 +9,7 @@ COMMANDS: list[str] = [
     # In the order that --help shows them.
     "demo",
     "fit",
+    "score",
     "replay",
     "simulate",
     "recover",

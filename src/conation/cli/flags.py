@@ -76,6 +76,21 @@ ReferenceState = Annotated[
     Text,
     typer.Option(metavar="STATE", help="Where kappa is 1; by default, where all subjects start."),
 ]
+Reference = Annotated[
+    Texts,
+    typer.Option(
+        metavar="COLUMN=LEVEL", help="The level that a formula compares with. Repeatable."
+    ),
+]
+Careless = Annotated[
+    bool | None, typer.Option(help="Allow that a subject ignored the task (the default), or not.")
+]
+Correlated = Annotated[
+    bool | None, typer.Option(help="Estimate the correlations between parameters across people.")
+]
+Retest = Annotated[
+    Text, typer.Option(metavar="COLUMN", help="Its levels are sittings; estimates reliability.")
+]
 Variant = Annotated[
     Texts,
     typer.Option(
@@ -132,6 +147,7 @@ _PAIRS: dict[str, Callable[[str], Any]] = {
     "column": str,
     "fill": str,
     "order": str,
+    "reference": str,
 }
 
 

@@ -26,7 +26,8 @@ Effect = Annotated[
     str | None, Option(metavar="KIND", help="group (the default), condition or correlation.")
 ]
 Size = Annotated[
-    float | None, Option(metavar="X", help="Cohen's d, or r for a correlation (default 0.5).")
+    float | None,
+    Option(metavar="X", help="Cohen's d, or r (default: the design's own difference, or 0.5)."),
 ]
 EffectSpread = Annotated[
     float | None,
@@ -53,6 +54,7 @@ def power(
     retests: Retests = None,
     population: power_analysis.Population = None,
     method: power_analysis.Method = None,
+    careless: flags.Careless = None,
     prior: flags.Prior = None,
     set: flags.Set = None,
     option: flags.Option = None,

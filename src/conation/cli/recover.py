@@ -32,6 +32,7 @@ def recover(
     population: power_analysis.Population = None,
     formula: flags.Formula = None,
     method: power_analysis.Method = None,
+    careless: flags.Careless = None,
     prior: flags.Prior = None,
     set: flags.Set = None,
     option: flags.Option = None,

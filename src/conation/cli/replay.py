@@ -32,6 +32,7 @@ def replay(
     encoding: flags.Encoding = None,
     sheet: flags.Sheet = None,
     file_name: flags.FileName = None,
+    retest: flags.Retest = None,
     reference_state: flags.ReferenceState = None,
     outcomes: flags.Outcomes = None,
     covariates: flags.Covariates = None,

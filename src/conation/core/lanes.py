@@ -15,7 +15,8 @@ MOST_CELLS = 20_000_000
 class Lanes:
     """Lane `k * subjects + s` holds the `k`th stream of subject `s`.
 
-    A stream is one or more stretches of rows that share a memory, one after another.
+    A stream is one or more stretches of rows that share a memory, one after another. No
+    stream spans two sittings.
 
     Attributes:
         row: (steps, lanes), the row in each cell. Padding repeats row 0, so it holds valid values.
@@ -75,6 +76,7 @@ def lay_out(trials: Trials, scope: str) -> Lanes:
     subjects = len(trials.subjects)
     order = None
     starts = np.array(trials.new_environment)
+    sittings = int(trials.sitting.max()) + 1 if trials.retest else 1
     if scope == "cue":
         room = rooms(trials)
         order = np.argsort(room, kind="stable")
@@ -82,13 +84,17 @@ def lay_out(trials: Trials, scope: str) -> Lanes:
         starts[order[first]] = True
     elif scope == "environment":
         first = np.flatnonzero(starts)
+    elif trials.retest:
+        first = np.flatnonzero(np.diff(trials.subject * sittings + trials.sitting, prepend=-1))
     else:
         first = np.searchsorted(trials.subject, np.arange(subjects, dtype=trials.subject.dtype))
     length = np.diff(first, append=count)
     heads = first if order is None else order[first]
     owner = trials.subject[heads].astype(np.int64)
     steps = padded_size(int(length.max()))
-    stream, offset = _fill_streams(owner, length, steps)
+    sitting = trials.sitting[heads] if trials.retest else 0
+    stream, offset = _fill_streams(owner * sittings + sitting, length, steps)
+    stream = stream * sittings + sitting
     width = (int(stream.max()) + 1) * subjects
     if steps * width > MOST_CELLS:
         raise InputError(
@@ -99,7 +105,7 @@ def lay_out(trials: Trials, scope: str) -> Lanes:
     starts[heads[offset == 0]] = False
     row = np.zeros((steps, width), np.intp)
     filled = np.zeros((steps, width), bool)
-    if len(first) == subjects and length.min() == length.max():
+    if len(first) == width and length.min() == length.max():
         even = int(length[0])
         np.add(np.arange(even)[:, None], first, out=row[:even])
         filled[:even] = True
@@ -114,7 +120,7 @@ def lay_out(trials: Trials, scope: str) -> Lanes:
 def _fill_streams(owner: np.ndarray, length: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:
     """Each stretch's stream and first step: longest first, moving on when a stream is full."""
     stream, offset = np.zeros((2, len(owner)), np.int64)
-    if len(owner) == owner[-1] + 1:
+    if (np.diff(owner) > 0).all():
         return stream, offset
     order = np.lexsort((-length, owner))
     subject = current = used = -1

@@ -26,7 +26,7 @@ class Setting(NamedTuple):
     """Parameter values on their natural scale.
 
     Attributes:
-        steady: (subjects,) or a single number for each parameter.
+        steady: (subjects,), (lanes,) or a single number for each parameter.
         varying: (steps, lanes) for each of those that differ within a subject.
     """
 

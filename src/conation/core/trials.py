@@ -76,6 +76,8 @@ class Trials:
         notes: What was left out, guessed or taken as missing in reading the table.
         replaced: Measured columns whose values stand in for those of `frame`.
         origin: The inputs and settings that it was read from, for the record of a run.
+        retest: The column whose levels are separate sittings, or "".
+        sitting: With `retest`, a code for the level.
     """
 
     source: str
@@ -105,6 +107,8 @@ class Trials:
     notes: tuple[str, ...]
     origin: Mapping[str, Any]
     replaced: Mapping[str, np.ndarray]
+    retest: str = ""
+    sitting: Any = None
 
     def __len__(self) -> int:
         return len(self.order)

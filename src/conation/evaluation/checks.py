@@ -25,14 +25,19 @@ model is given more room, because the task that it runs in is a guess."""
 
 
 def check(
-    model: Model, trials: Trials, signals: dict[str, np.ndarray], free: Trials
+    model: Model,
+    trials: Trials,
+    signals: dict[str, np.ndarray],
+    free: Trials,
+    counted: np.ndarray | bool = True,
 ) -> pd.DataFrame:
     """One row for each response, kind of prediction, pattern and level.
 
     It has the mean over subjects, observed and predicted, and the range of observed values that the
     prediction would have accounted for. `free` holds the free-running model's behaviour.
+    `counted` marks the subjects whom the model claims to explain.
     """
-    parts = [_compared(rule, trials, signals, free) for rule in model.responses]
+    parts = [_compared(rule, trials, signals, free, counted) for rule in model.responses]
     table = pd.concat(parts, ignore_index=True)
     freedom = table["subjects"] - 1
     gap = (table["observed"] - table["predicted"]).abs()
@@ -48,7 +53,11 @@ def check(
 
 
 def _compared(
-    rule: Response, trials: Trials, signals: dict[str, np.ndarray], free: Trials
+    rule: Response,
+    trials: Trials,
+    signals: dict[str, np.ndarray],
+    free: Trials,
+    counted: np.ndarray | bool,
 ) -> pd.DataFrame:
     """The rows for one response. `least` is the smallest gap that would matter."""
     subjects = len(trials.subjects)
@@ -72,7 +81,7 @@ def _compared(
             for level, real, modelled in zip(
                 (*pattern.levels, pattern.contrast), observed, values, strict=False
             ):
-                both = np.isfinite(real - modelled)
+                both = np.isfinite(real - modelled) & counted
                 if both.any():
                     gaps = (real - modelled)[both]
                     se = gaps.std(ddof=1) / np.sqrt(len(gaps)) if len(gaps) > 1 else np.nan

@@ -20,12 +20,16 @@ def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
     between group means.
     """
     coordinates = population.coordinates
-    intercepts = np.concatenate(draws.group)[:, population.intercepts]
-    group_learned = 1 - intercepts.var(axis=0) / population.units[population.intercepts] ** 2
+    # Each coordinate's mean over subjects, as a weighted sum of the coefficients.
+    averaging = population.arrays.design.mean(axis=-1)
+    means = np.concatenate(draws.group)[:, : len(averaging)] @ averaging
+    prior_root = np.linalg.inv(population.prior.whitening[: len(averaging), : len(averaging)])
+    group_learned = 1 - means.var(axis=0) / ((averaging.T @ prior_root) ** 2).sum(axis=1)
 
     thinned = draws.spaced(_DRAWS)
     offsets = np.moveaxis(thinned.theta - np.moveaxis(population.mean(thinned.group), 1, 0), 0, -1)
     informed = np.array([coordinate.informed for coordinate in coordinates])
+    informed = informed * (1 - draws.careless).clip(1e-6)
     variance = offsets.var(axis=-1)
     whole = (informed * (offsets**2).mean(axis=-1)).sum(axis=1)
     subjects_learned = 1 - (informed * variance).sum(axis=1) / whole
@@ -33,8 +37,11 @@ def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
     z = (offsets - offsets.mean(axis=-1, keepdims=True)) / np.sqrt(variance + 1e-300)[..., None]
     flat = z.reshape(len(z), -1)
     within = flat @ flat.T / flat.shape[1]
-    between = np.atleast_2d(np.corrcoef(intercepts.T))
-    correlation = np.where(abs(within) > abs(between), within, between) * (1 - np.eye(len(z)))
+    between = np.atleast_2d(np.corrcoef(means.T))
+    correlation = np.where(abs(within) > abs(between), within, between)
+    # A parameter's own level and slopes correlate by their coding alone.
+    owners = np.array([coordinate.parameter.name for coordinate in coordinates])
+    correlation *= owners[:, None] != owners
     partner = abs(correlation).argmax(axis=1)
     strongest = correlation[np.arange(len(z)), partner]
     names = np.array([coordinate.name for coordinate in coordinates])
@@ -44,7 +51,7 @@ def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
             "group_learned": group_learned.clip(0),
             "subjects_learned": subjects_learned,
             "at_prior": group_learned < _AT_PRIOR,
-            "partner": names[partner] if len(names) > 1 else "",
+            "partner": names[partner] if len(set(owners)) > 1 else "",
             "correlation": strongest,
             "trades_off": abs(strongest) > _TRADE_OFF,
         }

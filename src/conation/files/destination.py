@@ -3,9 +3,10 @@
 import errno
 import json
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -46,6 +47,14 @@ def read_run(folder: Path) -> dict[str, Any] | None:
         )
     listed = all(isinstance(run.get(key), dict) for key in ("files", "column_types"))
     return run if listed else None
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """A name may hold a user's label, so it is made safe on every file system, and unique."""
+    stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "figure"
+    while stem in taken:
+        stem += f"-{len(taken) + 1}"
+    return stem
 
 
 def check_destination(

@@ -12,8 +12,8 @@ from conation.files.sources import TableSource, read_table
 from conation.files.tables import SUBJECT_HEADERS, Table
 
 _NOT_PARAMETERS = ("model", "group", "log_likelihood")
-_SLOPE = r"[^\[:]*(\[[^\]]*\])?:"
-"""As in `kappa[sated:food]:dose`: a colon outside the brackets."""
+_SLOPE = r"[^\[:]*(\[[^\]]*\])?(:|\[[^\]]*=)"
+"""As in `kappa[sated:food]:dose`, with a colon outside the brackets, or in `lapse[day=2]`."""
 
 
 class ParameterTable:
@@ -54,7 +54,7 @@ class ParameterTable:
             table.refuse(
                 np.asarray(names.categories.str.match(_SLOPE))[names.codes],
                 header,
-                "That is a slope within subjects, and a replay takes one value a subject. The "
+                "That varies within subjects, and a replay takes one value a subject. The "
                 "fit's own trials.csv has the signals.",
             )
             return {

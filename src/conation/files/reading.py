@@ -21,6 +21,7 @@ class Reading(TypedDict, total=False):
     fill: Mapping[str, str | float] | None
     fill_down: str | Sequence[str] | None
     order: Mapping[str, str | Sequence[str | float]] | None
+    retest: str | None
     reference_state: str | None
     outcomes: TableSource | None
     covariates: TableSource | None

@@ -19,6 +19,7 @@ from conation.files.reading import Reading
 from conation.files.roles import ROLES, Roles
 from conation.files.sheets import folded
 from conation.files.simulated import as_simulated
+from conation.files.sittings import ordered_by_sitting
 from conation.files.sources import TableSource, read_table
 from conation.files.strays import refuse_unanswered
 from conation.files.tables import Table
@@ -31,7 +32,10 @@ def read_trials(source: TableSource, **reading: Unpack[Reading]) -> Trials:
     roles = read_roles(source, reading)
     roles, reference = as_simulated(roles, reading.get("reference_state"))
     table = roles.table
-    line = timeline(roles, reading.get("order") or {})
+    stated_order = reading.get("order") or {}
+    if retest := reading.get("retest"):
+        roles, stated_order = ordered_by_sitting(roles, retest, stated_order)
+    line = timeline(roles, stated_order)
     coding.check_count(table.source, "subjects", len(line.subjects))
     order = np.arange(len(table)) if line.order is None else line.order
 
@@ -78,6 +82,7 @@ def read_trials(source: TableSource, **reading: Unpack[Reading]) -> Trials:
         notes=(*table.notes, *_read_as_missing(roles)),
         origin={},
         replaced={},
+        retest="",
         **{role: line.sort(values) for role, values in measures.items()},
     )
 

@@ -40,7 +40,9 @@ class Approximation(NamedTuple):
     @property
     def log_posterior(self) -> float:
         """Of `mode`, with the subjects integrated out by importance sampling."""
-        return log_mean_exp(self.log_weights).sum() + self.marginal.population.log_prior(self.mode)
+        population = self.marginal.population
+        subjects = population.log_evidence(self.mode, log_mean_exp(self.log_weights))
+        return subjects.sum() + population.prior.log_prob(self.mode)
 
     @property
     def has_mixture(self) -> bool:
@@ -49,7 +51,8 @@ class Approximation(NamedTuple):
     @property
     def needs_mixture(self) -> bool:
         weights = normalised(self.log_weights)
-        return (ess(weights) < _LOW_ESS * len(weights)).mean() > _MOST_LOW_ESS
+        low = ess(weights) < _LOW_ESS * len(weights)
+        return (low * (1 - self.marginal.careless(self.mode))).mean() > _MOST_LOW_ESS
 
     def next_proposal(self) -> Mixture:
         """A mixture of one is matched to the sample's moments, as the sites already are."""

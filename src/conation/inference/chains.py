@@ -8,10 +8,12 @@ import numpy as np
 
 from conation.core.numerics import cores
 from conation.core.progress import Update
+from conation.inference.draws import with_careless
 from conation.inference.jump import jump
 from conation.inference.likelihood import Likelihood
 from conation.inference.mixture import Mixture
 from conation.inference.nuts import Chain, Kernel, Whitening, advance, seed
+from conation.population.quantities import group_quantities
 
 CHAINS = 4
 BLOCK = 25
@@ -36,7 +38,7 @@ class Chains:
     ) -> None:
         self.blocks: list[dict[str, np.ndarray]] = []
         self._whitening = whitening
-        self._data = likelihood.data
+        self._likelihood = likelihood
         self._generators = rng.spawn(CHAINS)
         size = whitening.size
         self._chains = [Chain.at(rng.uniform(-1, 1, size), size**-0.25) for _ in range(CHAINS)]
@@ -65,8 +67,9 @@ class Chains:
         return np.concatenate([block[name][:, :, columns] for block in self.blocks], axis=1)
 
     def values(self) -> np.ndarray:
-        """Each draw's group vector and then θ. The blocks become views, so it is held only once."""
-        values = np.empty((CHAINS, BLOCK * len(self.blocks), self._whitening.size))
+        """Each draw's group vector, θ, and the group as it is reported. The blocks become views, so
+        it is held only once."""
+        values = np.empty((CHAINS, BLOCK * len(self.blocks), self.blocks[0]["values"].shape[-1]))
         for block, part in zip(self.blocks, np.hsplit(values, len(self.blocks)), strict=True):
             part[...] = block["values"]
             block["values"] = part
@@ -79,12 +82,23 @@ class Chains:
     @np.errstate(all="ignore")
     def _block(self, target: float, index: int) -> dict[str, np.ndarray]:
         rng = self._generators[index]
-        step = partial(advance, self._kernel, self._data, self._whitening)
+        step = partial(advance, self._kernel, self._likelihood.data, self._whitening)
         parts = []
         for _ in range(BLOCK // self._kernel.draws):
             chain, part = step(self._chains[index], seed(rng), np.float64(target), self.cosine)
             self._chains[index] = self._jump(chain, rng) if self._jump else chain
             parts.append(part)
         block = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        groups, theta, _ = self._whitening.unwhiten(block.pop("position"))
-        return block | {"values": np.hstack([groups, *theta])}
+        position = block.pop("position")
+        return block if target else block | self._unwhitened(position, rng)
+
+    def _unwhitened(self, position: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        population = self._likelihood.population
+        groups, theta, _, log_ratio = self._whitening.unwhiten(position)
+        careless = np.zeros_like(log_ratio)
+        if population.has_careless:
+            careless = population.careless(groups, self._likelihood(theta)[0] + log_ratio)
+        theta = with_careless(population, groups, theta.swapaxes(0, 1), careless, rng)
+        reported = group_quantities(population, groups).values()
+        values = np.column_stack([groups, theta.reshape(BLOCK, -1), *reported])
+        return {"values": values, "careless": careless.mean(axis=0, keepdims=True)}

@@ -24,14 +24,16 @@ def subject_evidence(
     integrates over the group as the other subjects alone would have it, by reweighting the
     posterior draws `groups`; the sites say how the subject's evidence changes between those.
     """
-    log_weights = sample.log_weights(marginal.population, group)
-    evidence = log_mean_exp(log_weights)
+    population = marginal.population
+    log_weights = sample.log_weights(population, group)
+    attentive = log_mean_exp(log_weights)
+    evidence = population.log_evidence(group, attentive)
     variance = 1 / ess(normalised(log_weights)) - 1 / len(log_weights)
+    variance *= (1 - population.careless(group, attentive)) ** 2
+    marginal = marginal.calibrated(group, attentive)
     spaced = groups[:: max(1, len(groups) // _GROUP_DRAWS)]
-    changes = np.concatenate(
-        [marginal.given(batch).log_marginal for batch in marginal.batches(spaced)]
-    )
-    changes -= marginal.given(group).log_marginal
+    under_each = np.concatenate([*map(marginal.attentive_evidence, marginal.batches(spaced))])
+    changes = population.log_evidence(spaced, under_each) - evidence
     # Truncated (Ionides 2008), since the sites are least true for the draws that weigh most.
     without = np.minimum(-changes, np.median(-changes, axis=0) + np.log(len(changes)))
     return pd.DataFrame(
@@ -64,6 +66,7 @@ def compare(
     total = by_subject.sum(axis=1) - penalty
     best = total.argmax()
     frequency, exceedance = protected_exceedance(by_subject - penalty[:, None] / subjects)
+    unreliable = (column("pareto_k") > UNRELIABLE_K) & (column("careless") < 0.5)
     table = pd.DataFrame(
         {
             "model": list(evidence),
@@ -79,7 +82,7 @@ def compare(
             "group_parameters": sizes,
             "penalty": penalty,
             "monte_carlo_se": np.sqrt((column("monte_carlo_se") ** 2).sum(axis=1)),
-            "unreliable_subjects": (column("pareto_k") > UNRELIABLE_K).sum(axis=1),
+            "unreliable_subjects": unreliable.sum(axis=1),
         }
     )
     return table.sort_values("log_evidence", ascending=False, kind="stable", ignore_index=True)

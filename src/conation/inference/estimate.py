@@ -12,12 +12,12 @@ from conation.core.progress import Update, silent
 from conation.core.trials import Trials
 from conation.inference.approximation import approximate
 from conation.inference.comparison import subject_evidence
-from conation.inference.diagnostics import shortfall
-from conation.inference.draws import Draws, summarise_group, summarise_subjects
+from conation.inference.draws import Draws
 from conation.inference.importance import importance_sample, match_moments
 from conation.inference.likelihood import Likelihood
 from conation.inference.quick import LEAST_ESS, quick_draws
 from conation.inference.reweighting import Reweighted
+from conation.inference.summaries import summarise_effects, summarise_group, summarise_subjects
 from conation.population.population import Population
 
 METHODS = ("nuts", "laplace")
@@ -34,6 +34,7 @@ class Estimate:
     group: pd.DataFrame
     subjects: pd.DataFrame
     evidence: pd.DataFrame
+    effects: pd.DataFrame
     converged: bool
     sampler: dict[str, Any]
     reweighted: Reweighted
@@ -45,8 +46,7 @@ class Estimate:
         group = self.draws.group
         # The quick method resamples, so many of its draws are the same.
         vectors, places = np.unique(group.reshape(-1, group.shape[-1]), axis=0, return_inverse=True)
-        changes = self.reweighted.evidence_changes(vectors)[places.reshape(group.shape[:2])]
-        return self.evidence["log_evidence"].to_numpy() + changes
+        return self.reweighted.log_evidence(vectors)[places.reshape(group.shape[:2])]
 
 
 def default_cap(min_ess: int) -> int:
@@ -73,7 +73,10 @@ def estimate(
         sample = found.sample
         draws, reweighted, group_ess = quick_draws(likelihood, found, rng)
         converged = found.settled and group_ess >= LEAST_ESS
-        diagnosis = np.full((2, len(group) + draws.theta[0, 0].size), np.nan)
+        diagnosis = np.full(
+            (2, draws.theta[0, 0].size + len(population.terms) + len(population.coordinates)),
+            np.nan,
+        )
         facts: dict[str, Any] = {"steps": ["reweighting"], "draws": draws.group.shape[1]}
     else:
         # Imported here because the quick method should not wait for BlackJAX to load.
@@ -81,7 +84,7 @@ def estimate(
 
         cap = max_draws or default_cap(min_ess)
         draws, diagnosis, facts, found = nuts_draws(likelihood, found, min_ess, cap, rng, update)
-        converged = bool(shortfall(diagnosis, min_ess).max() <= 1)
+        converged = facts.pop("converged")
         group = draws.group.mean(axis=(0, 1))
         count = _EVIDENCE_DRAWS * (4 if found.has_mixture else 1)
         sample = importance_sample(
@@ -91,13 +94,16 @@ def estimate(
         reweighted = Reweighted(sample, found.marginal, group)
     evidence = subject_evidence(sample, found.marginal, group, np.concatenate(draws.group))
     evidence.insert(0, "subject", trials.subjects)
+    evidence["careless"] = draws.careless
+    of_subjects, of_group = np.hsplit(diagnosis, [draws.theta[0, 0].size])
     facts["steps"][:0] = ["newton", "importance-sampling"] + ["mixture"] * found.has_mixture
     return Estimate(
         likelihood,
         draws,
-        summarise_group(population, draws, diagnosis[:, : len(group)]),
-        summarise_subjects(population, trials.subjects, draws, diagnosis[:, len(group) :]),
+        summarise_group(population, draws, of_group),
+        summarise_subjects(population, trials.subjects, draws, of_subjects),
         evidence,
+        summarise_effects(population, draws),
         converged,
         facts | {"mixture": found.has_mixture, "evidence_draws": len(sample.log_likelihood)},
         reweighted,

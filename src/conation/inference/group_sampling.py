@@ -61,15 +61,15 @@ def sample_group(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, float, GroupProposal]:
     """Resampled group vectors (draws, entries), the ESS reached, and the adapted proposal."""
-    population = found.marginal.population
+    prior = found.marginal.population.prior
     proposals = [proposal]
     points = np.empty((0, len(proposal.centre)))
     heights = np.empty(0)
     for _ in range(_ROUNDS):
         new = proposals[-1].draw(rng)
-        groups, log_jacobian = population.from_sampling_scale(found.mode, _POWER, new)
+        groups, log_jacobian = prior.from_sampling_scale(found.mode, _POWER, new)
         # Of the points that give one group vector, only the one that it maps back to is kept.
-        kept = np.isclose(population.to_sampling_scale(found.mode, _POWER, groups), new).all(axis=1)
+        kept = np.isclose(prior.to_sampling_scale(found.mode, _POWER, groups), new).all(axis=1)
         points = np.concatenate([points, new[kept]])
         densities = np.concatenate([*map(log_density, found.marginal.batches(groups[kept]))])
         heights = np.concatenate([heights, densities + log_jacobian[kept]])
@@ -80,5 +80,5 @@ def sample_group(
         if (reached := float(ess(normalised(log_weights)))) > target_ess:
             break
     chosen = weights.cumsum()[:-1].searchsorted((np.arange(_DRAWS) + rng.random()) / _DRAWS)
-    groups, _ = population.from_sampling_scale(found.mode, _POWER, points[rng.permutation(chosen)])
+    groups, _ = prior.from_sampling_scale(found.mode, _POWER, points[rng.permutation(chosen)])
     return groups, reached, proposals[-1]

@@ -10,7 +10,7 @@ from conation.inference.likelihood import Likelihood
 from conation.inference.marginal import Marginal
 from conation.inference.mixture import Mixture
 from conation.inference.sites import Sites, map_eigenvalues
-from conation.inference.weights import tempered
+from conation.inference.weights import log_mean_exp, tempered
 from conation.population.population import Population
 
 
@@ -68,4 +68,13 @@ def match_moments(sample: ImportanceSample, population: Population, group: np.nd
     precision = map_eigenvalues(covariance, lambda values: 1 / values.clip(1e-12, 1) - 1)
     sites = Sites.matching(population, group, mean[..., 0].T, precision)
     excess = covariance - np.linalg.inv(precision + np.eye(size))
-    return Marginal(population, sites).tilted(group, excess)
+    marginal = Marginal(population, sites).calibrated(group, log_mean_exp(log_weights))
+    return marginal.tilted(group, excess)
+
+
+def pooled(samples: list[ImportanceSample], proposals: list[Mixture]) -> ImportanceSample:
+    """Samples of one size, as if each point had come from any of their proposals."""
+    theta = np.hstack([sample.theta for sample in samples])
+    values = np.vstack([sample.log_likelihood for sample in samples])
+    densities = np.stack([proposal.log_density(theta) for proposal in proposals])
+    return ImportanceSample(theta, values, None, log_mean_exp(densities))

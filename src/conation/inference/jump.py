@@ -17,7 +17,7 @@ from conation.inference.importance import ImportanceSample
 from conation.inference.likelihood import Likelihood
 from conation.inference.mixture import Mixture, moments
 from conation.inference.nuts import Chain, Whitening, seed, state_at
-from conation.inference.weights import normalised
+from conation.inference.weights import log_mean_exp, normalised
 
 _CANDIDATES = 24
 _STEPS_PER_ENTRY = 8
@@ -32,16 +32,25 @@ def jump(
     chain: Chain,
     rng: np.random.Generator,
 ) -> Chain:
-    group, theta, _ = whitening.unwhiten(chain.state.position)
-    fresh = proposal.draw(_CANDIDATES * size_factor(likelihood) - 1, rng, stratified=False)
+    population = likelihood.population
+    group, theta, _, log_ratio = whitening.unwhiten(chain.state.position)
+    subjects = np.arange(theta.shape[1])
+    fresh = proposal.draw(_CANDIDATES * size_factor(likelihood), rng, stratified=False)
     points = np.hstack([theta[:, None], fresh])
-    sample = ImportanceSample(points, likelihood.values(points), None, proposal.log_density(points))
+    values = likelihood.values(points)
+    # A careless subject's θ is no draw from their posterior, so all of their candidates are fresh.
+    careless = rng.random(len(subjects)) < population.careless(group, values[0] + log_ratio)
+    points = np.where(careless, points[:, 1:], points[:, :-1])
+    values = np.where(careless, values[1:], values[:-1])
+    sample = ImportanceSample(points, values, None, proposal.log_density(points))
     head = chain.state.position[: len(group)]
     head = _walk(_STEPS_PER_ENTRY * len(head), whitening, sample, head, seed(rng))
     group, _, signs = whitening.group(head)
-    weights = normalised(sample.log_weights(likelihood.population, group))
-    chosen = draw_index(weights, rng.random(theta.shape[1]))
-    z = whitening.marginal.given(group).residuals(points[:, chosen, np.arange(len(chosen))])
+    log_weights = sample.log_weights(population, group)
+    chosen = draw_index(normalised(log_weights), rng.random(len(subjects)))
+    z = whitening.marginal.given(group).residuals(points[:, chosen, subjects])
+    careless = rng.random(len(subjects)) < population.careless(group, log_mean_exp(log_weights))
+    z = np.where(careless, rng.standard_normal(z.shape), z)
     position = np.append(head, signs * z)
     return chain._replace(
         state=state_at(likelihood.structure, likelihood.data, whitening, position)
@@ -52,12 +61,15 @@ def jump(
 def _walk(
     steps: int, whitening: Whitening, sample: ImportanceSample, head: Array, key: Array
 ) -> Array:
-    """Metropolis steps on p(group) · Π_subjects Σ_candidates weight, moving only the group."""
+    """Metropolis steps on p(group) · Π_subjects evidence, where an attentive subject's is their
+    candidates' mean weight. Only the group moves."""
+    population = whitening.marginal.population
 
     def log_density(head: Array) -> Array:
         group, log_prior, _ = whitening.group(head)
-        weights = sample.log_weights(whitening.marginal.population, group)
-        return log_prior + jax.nn.logsumexp(weights, axis=0).sum()
+        weights = sample.log_weights(population, group)
+        attentive = jax.nn.logsumexp(weights, axis=0) - np.log(len(weights))
+        return log_prior + population.log_evidence(group, attentive).sum()
 
     walk = random_walk.normal_random_walk(log_density, 2.2 / np.sqrt(len(head)))
     keys = jax.random.split(jax.random.wrap_key_data(key), steps)

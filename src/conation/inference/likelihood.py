@@ -25,7 +25,8 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 class Data(NamedTuple):
-    """`slopes` has the (steps, lanes) column of each coordinate that is a slope, by its index."""
+    """`slopes` has the column of each coordinate that is not a level, by its index. It is shaped
+    (steps, lanes), or (lanes,) if it is constant in each."""
 
     record: Record
     fixed: dict[str, Array]
@@ -47,13 +48,16 @@ class Structure:
             if index not in slopes:
                 levels[name] = theta[index]
                 continue
-            streams = slopes[index].shape[1] // theta.shape[1]
-            before = varying[name] if name in varying else xp.tile(levels.pop(name), streams)
-            varying[name] = before + slopes[index] * xp.tile(theta[index], streams)
+            streams = slopes[index].shape[-1] // theta.shape[1]
+            if name in levels:
+                varying[name] = xp.tile(levels.pop(name), streams)
+            varying[name] = varying.get(name, 0.0) + slopes[index] * xp.tile(theta[index], streams)
         links = dict(self.coordinates)
-        steady = {name: links[name].to_natural(value) for name, value in levels.items()}
-        varying = {name: links[name].to_natural(value) for name, value in varying.items()}
-        return Setting(fixed | steady, varying)
+        natural = {
+            name: links[name].to_natural(value) for name, value in (levels | varying).items()
+        }
+        steady = {name: value for name, value in natural.items() if value.ndim == 1}
+        return Setting(fixed | steady, {name: natural[name] for name in natural.keys() - steady})
 
     def log_likelihood(self, theta: Array, data: Data) -> Array:
         """Of each subject. To be called inside compiled code."""
@@ -96,11 +100,12 @@ class Likelihood:
 
     def pack_slopes(self, lanes: Lanes) -> dict[int, np.ndarray]:
         """For these lanes, which may hold several copies of the table, one after another."""
-        return {
-            index: coordinate.rows.take(lanes.row, mode="wrap")
-            for index, coordinate in enumerate(self.population.coordinates)
-            if coordinate.rows is not None
-        }
+        packed = {}
+        for index, coordinate in enumerate(self.population.coordinates):
+            if coordinate.rows is not None:
+                cells = coordinate.rows.take(lanes.row, mode="wrap")
+                packed[index] = cells if ((cells != cells[0]) & lanes.filled).any() else cells[0]
+        return packed
 
     def values(self, thetas: np.ndarray) -> np.ndarray:
         """With no gradients, in a third of the time. Compiled for each number of points."""

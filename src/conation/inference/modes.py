@@ -59,4 +59,6 @@ def subject_modes(
         height = heights[best]
         gradient = np.hstack([gradient, gradients])[best]
     sites = Sites.matching(population, group, eta[:, 0], precision)
-    return population.unwhiten(group, eta[:, 0]), height[0], Marginal(population, sites)
+    marginal = Marginal(population, sites)
+    laplace = height[0] + marginal.given(group).log_jacobian
+    return population.unwhiten(group, eta[:, 0]), height[0], marginal.calibrated(group, laplace)

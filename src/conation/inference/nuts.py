@@ -3,6 +3,10 @@
 A *position* is the group vector, whitened by its Laplace approximation, and then each subject's
 residual z from their Gaussian posterior under the sites. With the Jacobians, the target is the
 exact posterior, however poor the sites are.
+
+θ is what a subject's parameters are if they are attentive. If they are careless, it has no part in
+their data and may have any distribution (Carlin & Chib 1995). Their z is then standard normal, as
+it nearly is otherwise, so a subject who may be either has one mode and not two.
 """
 
 from functools import partial
@@ -39,7 +43,7 @@ class Whitening(NamedTuple):
 
     def refitted(self, groups: np.ndarray) -> "Whitening":
         """Centred on these draws of the group vector, and widened where they range further."""
-        points = self.marginal.population.to_sampling_scale(self.mode, 1, groups)
+        points = self.marginal.population.prior.to_sampling_scale(self.mode, 1, groups)
         covariance = np.cov(np.linalg.solve(self.root, points.T))
         root = self.root @ map_eigenvalues(covariance, lambda values: np.sqrt(values.clip(1)))
         return self._replace(centre=points.mean(axis=0), root=root)
@@ -49,18 +53,35 @@ class Whitening(NamedTuple):
         Turning z over where a spread passes through zero keeps the trajectory smooth."""
         population = self.marginal.population
         point = self.centre + (self.root * position[..., None, : len(self.centre)]).sum(axis=-1)
-        group, log_jacobian = population.from_sampling_scale(self.mode, 1, point)
-        return group, population.log_prior(group) + log_jacobian, population.signs(point)
+        group, log_jacobian = population.prior.from_sampling_scale(self.mode, 1, point)
+        signs = 1 - 2 * (population.spread_entries(point) < 0)
+        return group, population.prior.log_prob(group) + log_jacobian, signs
 
-    def unwhiten(self, position: Array) -> tuple[Array, Array, Array]:
-        """The group vector, θ, and the position's log density less the likelihood."""
-        population, sites, _ = self.marginal
+    def unwhiten(self, position: Array) -> "Unwhitened":
+        population = self.marginal.population
         group, log_prior, signs = self.group(position)
         given = self.marginal.given(group)
-        z = position[..., len(self.centre) :].reshape(*position.shape[:-1], *sites.linear.shape)
-        eta = given.eta(signs * z.swapaxes(0, -2))
-        subjects = population.log_prob_whitened(group, eta) + given.log_jacobian
-        return group, population.unwhiten(group, eta), log_prior + subjects.sum(axis=-1)
+        shape = *position.shape[:-1], *self.marginal.sites.linear.shape
+        z = position[..., len(self.centre) :].reshape(shape).swapaxes(0, -2)
+        eta = given.eta(signs * z)
+        log_z = population.log_prob_whitened(group, z)
+        log_ratio = population.log_prob_whitened(group, eta) + given.log_jacobian - log_z
+        theta = population.unwhiten(group, eta)
+        return Unwhitened(group, theta, log_prior + log_z.sum(axis=-1), log_ratio)
+
+
+class Unwhitened(NamedTuple):
+    """What a position, or a batch of them, stands for.
+
+    Attributes:
+        log_prior: Of the position's first part, and of z as a standard normal.
+        log_ratio: Each subject's log p(θ | group), less the log density that such a z gives θ.
+    """
+
+    group: Array
+    theta: Array
+    log_prior: Array
+    log_ratio: Array
 
 
 class Chain(NamedTuple):
@@ -84,8 +105,9 @@ def seed(rng: np.random.Generator) -> np.ndarray:
 
 
 def _log_density(structure: Structure, data: Data, whitening: Whitening, position: Array) -> Array:
-    _, theta, log_prior = whitening.unwhiten(position)
-    return log_prior + structure.log_likelihood(jax.lax.optimization_barrier(theta), data).sum()
+    group, theta, log_prior, log_ratio = whitening.unwhiten(position)
+    attentive = log_ratio + structure.log_likelihood(jax.lax.optimization_barrier(theta), data)
+    return log_prior + whitening.marginal.population.log_evidence(group, attentive).sum()
 
 
 @compiled

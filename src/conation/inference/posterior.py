@@ -7,9 +7,12 @@ import numpy as np
 
 from conation.inference.draws import subject_quantities
 from conation.inference.estimate import Estimate
+from conation.population import quantities
 
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree
+
+COHORT = "cohort"
 
 _LEFT_OUT = {
     "unit": "subject",
@@ -33,6 +36,12 @@ def posterior_tree(estimates: Mapping[str, Estimate]) -> "DataTree":
     return DataTree.from_dict(nodes)
 
 
+def cohort_of(tree: "DataTree", name: str) -> "DataTree":
+    """A model's draws of the group vector, and the quantiles of its population."""
+    own = tree if tree["posterior"].attrs["model"] == name else tree[_safe(name)]
+    return own[COHORT]  # type: ignore[return-value]
+
+
 def _groups(name: str, estimate: Estimate) -> dict[str, "Dataset"]:
     from xarray import Dataset
 
@@ -44,8 +53,17 @@ def _groups(name: str, estimate: Estimate) -> dict[str, "Dataset"]:
         _safe(key): ((*sample, "subject"), values)
         for key, values in subject_quantities(population, draws.theta).items()
     }
-    for (parameter, term), values in population.quantities(draws.group).items():
+    for (parameter, term), values in quantities.group_quantities(population, draws.group).items():
         variables[_safe(f"{parameter}.{term}")] = (sample, values)
+    for (parameter, term, cell), values in quantities.spreads_by_group(
+        population, draws.group
+    ).items():
+        variables[_safe(f"{parameter}.{term} | {cell}")] = (sample, values)
+    for pair, values in quantities.correlations(population, draws.group).items():
+        names = ", ".join(population.coordinates[index].name for index in pair)
+        variables[_safe(f"correlation({names})")] = (sample, values)
+    if population.has_careless:
+        variables["careless.share"] = (sample, quantities.careless_share(draws.group))
     trials = estimate.likelihood.trials
     subjects = np.array(trials.subjects, object)
     attrs = {"model": name, "inference_library": "conation"}
@@ -56,6 +74,17 @@ def _groups(name: str, estimate: Estimate) -> dict[str, "Dataset"]:
         {"behaviour": ((*sample, "subject"), estimate.subject_log_likelihood()[..., scored])},
         coords | {"subject": subjects[scored]},
         attrs | _LEFT_OUT,
+    )
+    groups[COHORT] = Dataset(
+        {
+            "group_vector": ((*sample, "entry"), draws.group),
+            "quantiles": (
+                ("coordinate", "share"),
+                quantities.cohort_quantiles(population, draws.group),
+            ),
+        },
+        coords | {"share": quantities.SHARES},
+        {"description": "What `conation score` needs, on the link scale."},
     )
     if draws.statistics:
         statistics = {key: (sample, values) for key, values in draws.statistics.items()}

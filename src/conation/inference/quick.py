@@ -3,13 +3,12 @@
 import numpy as np
 
 from conation.inference.approximation import Approximation
-from conation.inference.draws import Draws
+from conation.inference.draws import Draws, with_careless
 from conation.inference.group_sampling import GroupProposal, sample_group
-from conation.inference.importance import ImportanceSample, importance_sample
+from conation.inference.importance import importance_sample, pooled
 from conation.inference.likelihood import Likelihood
 from conation.inference.mixture import Mixture, moments
 from conation.inference.reweighting import Reweighted
-from conation.inference.weights import log_mean_exp
 
 LEAST_ESS = 100
 _PILOT_DRAWS = 250
@@ -40,7 +39,7 @@ def quick_draws(
         spread = np.quantile(population.spread(groups), 0.9, axis=1)
         mixtures.append(Mixture.stretched(mean, covariance, spread))
         samples.append(importance_sample(likelihood, mixtures[-1], samples[0].theta.shape[1], rng))
-        posterior = Reweighted(_pooled(samples, mixtures), marginal, found.mode)
+        posterior = Reweighted(pooled(samples, mixtures), marginal, found.mode)
         # The tails take more draws where subjects are few, or where another pass was needed.
         target = 1500 if done or len(mean) < _FEW_SUBJECTS else 400
         groups, reached, proposal = sample_group(
@@ -56,12 +55,9 @@ def quick_draws(
             break
         covariance += before / 100  # A few heavy points could leave it singular.
     theta = np.concatenate([theta, posterior.subjects(groups[_PILOT_DRAWS:], rng)])
-    return Draws(groups[None], theta[None], {}), posterior, reached
-
-
-def _pooled(samples: list[ImportanceSample], proposals: list[Mixture]) -> ImportanceSample:
-    """Samples of one size, as if each point had come from any of their proposals."""
-    theta = np.hstack([sample.theta for sample in samples])
-    values = np.vstack([sample.log_likelihood for sample in samples])
-    densities = np.stack([proposal.log_density(theta) for proposal in proposals])
-    return ImportanceSample(theta, values, None, log_mean_exp(densities))
+    careless = np.zeros(len(mean))
+    if population.has_careless:
+        some = groups[:_PILOT_DRAWS]
+        careless = population.careless(some, posterior.attentive_evidence(some)).mean(axis=0)
+    theta = with_careless(population, groups, theta, careless, rng)
+    return Draws(groups[None], theta[None], careless, {}), posterior, reached

@@ -12,6 +12,7 @@ import numpy as np
 from conation.core.arithmetic import draw_index, slices
 from conation.inference.importance import ImportanceSample
 from conation.inference.marginal import Marginal
+from conation.inference.weights import log_mean_exp
 
 _NARROWEST = 0.4
 """As a share of each spread at the mode. Hardly a point would lie within a narrower population."""
@@ -34,10 +35,11 @@ class Reweighted:
         population = marginal.population
         by_site = sample._replace(log_likelihood=marginal.sites.log_likelihood(sample.theta))
         logs = np.stack([each.log_weights(population, mode) for each in (sample, by_site)])
+        self._evidence = log_mean_exp(logs[0])
         logs -= logs.max(axis=1, keepdims=True)
         # Single precision is twice as quick. It has the range if each point's size stays a log.
         size = logs.max(axis=0, keepdims=True)
-        statistics = population.statistics(mode, sample.theta - self._origin[:, None])
+        statistics = population.statistics(sample.theta - self._origin[:, None])
         self._statistics = np.vstack([statistics, size]).transpose(2, 0, 1).astype("f4", order="C")
         self._weights = np.exp(logs - size).T.astype("f4", order="C")
         self._reference = population.natural_parameters(mode[None], self._origin)
@@ -46,12 +48,15 @@ class Reweighted:
 
     def log_density(self, groups: np.ndarray) -> np.ndarray:
         """Their log posterior, up to a constant."""
-        return self.evidence_changes(groups).sum(axis=1) + self._marginal.population.log_prior(
-            groups
-        )
+        prior = self._marginal.population.prior
+        return self.log_evidence(groups).sum(axis=1) + prior.log_prob(groups)
 
-    def evidence_changes(self, groups: np.ndarray) -> np.ndarray:
-        """Each subject's log evidence, less that under the mode: (draws, subjects)."""
+    def log_evidence(self, groups: np.ndarray) -> np.ndarray:
+        """Of each subject: (draws, subjects)."""
+        return self._marginal.population.log_evidence(groups, self.attentive_evidence(groups))
+
+    def attentive_evidence(self, groups: np.ndarray) -> np.ndarray:
+        """The same, given that they are not careless."""
         found = []
         for batch in self._marginal.batches(groups):
             ratio, coverage = self._log_ratios(batch) - self._at_mode
@@ -62,7 +67,7 @@ class Reweighted:
             found.append(
                 self._marginal.given(batch).log_marginal + np.where(share > 1e-20, ratio, 0)
             )
-        return np.concatenate(found) - self._by_sites
+        return np.concatenate(found) - self._by_sites + self._evidence
 
     def subjects(self, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """One θ for each group vector, resampled by weight: (draws, coordinates, subjects)."""
@@ -97,7 +102,7 @@ class Reweighted:
         return run * within.shape[-1] + draw_index(within.T, rng.random((draws, subjects))).T
 
     def _widened(self, groups: np.ndarray) -> np.ndarray:
-        return self._marginal.population.widened(groups, self._mode, _NARROWEST)
+        return self._marginal.population.prior.widened(groups, self._mode, _NARROWEST)
 
     def _factors(self, groups: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For a few groups at a time, the factor on each point's weight, shaped

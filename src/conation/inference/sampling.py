@@ -40,7 +40,7 @@ def nuts_draws(
 ) -> tuple[Draws, np.ndarray, dict[str, Any], Approximation]:
     """`max_draws` caps the draws of all chains together, after warm-up.
 
-    Returns the draws; the ESS and R-hat of the group's entries and then θ's, (2, quantities); facts
+    Returns the draws; the ESS and R-hat of θ and then of the reported group, (2, quantities); facts
     about the run; and the approximation, which gains mixtures if the pilot run mixes poorly.
     """
     whitening = Whitening.around(found.marginal, found.mode)
@@ -58,7 +58,7 @@ def nuts_draws(
     diverges = chains.joined("diverging").mean() > _MOST_DIVERGENT
     restarts = (stuck or diverges) and most > _PILOT_BLOCKS
     if restarts:
-        groups, theta = np.hsplit(np.concatenate(chains.values()), [entries])
+        groups, theta, _ = np.hsplit(np.concatenate(chains.values()), [entries, whitening.size])
         acceptance = _HIGH_ACCEPTANCE if diverges else acceptance
         if stuck and not found.has_mixture:
             found = with_mixture(likelihood, found, rng)
@@ -73,8 +73,9 @@ def nuts_draws(
         chains.extend(_PILOT_BLOCKS, update)
         diagnosis = diagnose(chains.values())
     diagnosis = _converge(chains, diagnosis, min_ess, most, update)
-    group, theta = np.split(chains.values(), [entries], axis=2)
+    group, theta, _ = np.split(chains.values(), [entries, whitening.size], axis=2)
     statistics = {name: chains.joined(name) for name in chains.blocks[0] if name != "values"}
+    careless = statistics.pop("careless").mean(axis=(0, 1))
     ran = {
         "nuts": True,
         "restart": restarts,
@@ -92,8 +93,10 @@ def nuts_draws(
         "mean_steps": float(statistics["n_steps"].mean()),
         "min_ess": float(diagnosis[0].min()),
         "max_rhat": float(diagnosis[1].max()),
+        "converged": bool(shortfall(diagnosis, min_ess).max() <= 1),
     }
-    return Draws(group, theta.reshape(CHAINS, -1, *shape), statistics), diagnosis, facts, found
+    draws = Draws(group, theta.reshape(CHAINS, -1, *shape), careless, statistics)
+    return draws, diagnosis[:, entries:], facts, found
 
 
 def _converge(

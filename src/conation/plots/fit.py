@@ -29,9 +29,11 @@ def estimates(subjects: pd.DataFrame, group: pd.DataFrame) -> Figure:
     for axes, (name, rows) in zip(grid, by_parameter, strict=True):
         ranks = np.unique(np.linspace(0, len(rows) - 1, MOST_SUBJECTS).round().astype(int))
         rows = rows.sort_values("mean").iloc[ranks]
-        usual = typical.loc[name]
-        axes.axhspan(usual["lower"], usual["upper"], color=VERMILION, alpha=0.15, lw=0)
-        axes.axhline(usual["mean"], color=VERMILION, lw=1)
+        # A value in one sitting has no row of its own in the group's table.
+        usual = typical.loc[name] if name in typical.index else {"slope": False}
+        if name in typical.index:
+            axes.axhspan(usual["lower"], usual["upper"], color=VERMILION, alpha=0.15, lw=0)
+            axes.axhline(usual["mean"], color=VERMILION, lw=1)
         if usual["slope"] or str(name).partition("[")[0] == "kappa":
             axes.axhline(0 if usual["slope"] else 1, color=INK, lw=0.8, ls=":")
         few = len(rows) <= 40

@@ -2,6 +2,7 @@
 
 import ast
 from collections import UserString
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
@@ -29,14 +30,62 @@ _CONTRASTS = ["treatment", "SAS", "sum", "helmert", "diff", "poly", "custom"]
 _ROUNDING = 1e-13
 
 
-def factor_of(node: ast.expr, rows: FormulaRows, from_origin: bool) -> tuple[Any, int]:
-    """A factor's values, ready for formulaic to look up, and how many columns they span.
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """One factor of a formula, on each row where the parameter acts.
 
-    With `from_origin`, numbers are measured from an origin, unless a transform centred them.
+    Attributes:
+        name: What effects call it.
+        values: Labels, or numbers shaped (rows, columns).
+        contrasts: formulaic's coding of the labels.
+        numbered: Whether its columns have numbers after their name, as those of a curve do.
+        origin: What was taken from a single column of numbers.
     """
 
-    def measured(values: np.ndarray, part: str = "") -> np.ndarray:
-        return rows.from_origin(_key(node) + part, values) if from_origin else values
+    name: str
+    values: pd.Categorical | np.ndarray
+    contrasts: Any = None
+    numbered: bool = False
+    origin: float = 0.0
+
+    @property
+    def width(self) -> int:
+        """How many columns it spans."""
+        return self._coding.shape[1] + 1 if self.contrasts else self.values.shape[1]
+
+    def looked_up(self, values: pd.Categorical | np.ndarray) -> Any:
+        """Values like its own, ready for formulaic."""
+        if isinstance(values, pd.Categorical):
+            # formulaic silently omits a level that is a str and starts with two underscores.
+            return C(values.rename_categories(UserString), self.contrasts)
+        return dict(enumerate(values.T, 1)) if self.numbered else values[:, 0]
+
+    def label(self, level: str) -> str:
+        """A level as users would write it: whole numbers have no ".0"."""
+        levels: Any = self.values.categories  # type: ignore[union-attr]
+        return level.removesuffix(".0") if levels.str.fullmatch(r"-?\d+\.\d+").all() else level
+
+    def level_at(self, row: int) -> str:
+        if isinstance(self.values, pd.Categorical):
+            return self.label(self.values[row])
+        return f"{self.values[row, 0] + self.origin:g}"
+
+    def reference_first(self) -> list[str]:
+        """The levels, starting with any that the coding compares the others with."""
+        coded = self._coding.to_numpy().any(axis=1)
+        return list(self._coding.index[np.argsort(coded, kind="stable")])
+
+    @property
+    def _coding(self) -> pd.DataFrame:
+        levels = list(self.values.categories)  # type: ignore[union-attr]
+        return self.contrasts.get_coding_matrix(levels)
+
+
+def variable_of(node: ast.expr, name: str, rows: FormulaRows, from_origin: bool) -> Variable:
+    """With `from_origin`, numbers are measured from an origin, unless a transform centred them."""
+
+    def origin(values: np.ndarray, part: str = "") -> float:
+        return rows.origin(_key(node) + part, values) if from_origin else 0.0
 
     match node:
         case ast.Call(ast.Name("C")):
@@ -50,18 +99,22 @@ def factor_of(node: ast.expr, rows: FormulaRows, from_origin: bool) -> tuple[Any
             if raw not in ("true", "false"):
                 raise InputError("raw must be True or False.")
             if raw == "false":
-                return dict(enumerate(_polynomials(node, values, degree, rows), 1)), degree
+                columns = np.column_stack(_polynomials(node, values, degree, rows))
+                return Variable(name, columns, numbered=True)
             basis = list(poly(values, degree, raw=True).T)
         case ast.Call(ast.Name("bs")):
             basis = _spline(node, rows)
         case ast.Call(ast.Name("center" | "scale")):
-            return _numbers(node, rows), 1
+            return Variable(name, _numbers(node, rows)[:, None])
         case _:
             column = _value(node, rows)
             if isinstance(column, pd.Categorical):
                 return _labels(rows, node)
-            return measured(_varying(node, column.astype(float), rows)), 1
-    return {k: measured(column, f"[{k}]") for k, column in enumerate(basis, 1)}, len(basis)
+            values = _varying(node, column.astype(float), rows)
+            zero = origin(values)
+            return Variable(name, (values - zero)[:, None], origin=zero)
+    measured = [column - origin(column, f"[{k}]") for k, column in enumerate(basis, 1)]
+    return Variable(name, np.column_stack(measured), numbered=True)
 
 
 def _key(node: ast.expr) -> str:
@@ -218,9 +271,11 @@ def _labels(
     x: ast.expr,
     contrasts: ast.expr | None = None,
     levels: ast.expr | None = None,
-) -> tuple[Any, int]:
+) -> Variable:
     labels = _as_labels(_value(x, rows))
-    order = rows.constant(f"levels of {_key(x)}", labels.categories.tolist)
+    order = rows.constant(f"levels of {_key(x)}", partial(_in_order, name_of(x), labels, rows))
+    if name_of(x).casefold() in rows.reference and (contrasts or levels):
+        raise InputError(f"C() codes {name_of(x)} itself, so leave it out of --reference.")
     if len(order) == 1:
         raise InputError(f"{name_of(x)} is {order[0]} in every row, so it has no effect.")
     if len(order) > MOST_TERMS + 1:
@@ -236,10 +291,16 @@ def _labels(
         if sorted(chosen) != sorted(order):
             raise InputError(f"levels must list each of these once: {listing(order)}.")
         labels = labels.reorder_categories(chosen).rename_categories(list(map(str, written)))
-    coding = _contrasts(contrasts, labels)
-    width = coding.get_coding_matrix(list(labels.categories)).shape[1] + 1
-    # formulaic silently omits a level that is a str and starts with two underscores.
-    return C(labels.rename_categories(UserString), coding), width
+    return Variable(name_of(x), labels, _contrasts(contrasts, labels))
+
+
+def _in_order(name: str, labels: pd.Categorical, rows: FormulaRows) -> list[str]:
+    """The levels in sorted order, after any reference."""
+    levels = labels.categories.tolist()
+    if (written := rows.reference.get(name.casefold())) is None:
+        return levels
+    first = _level(written, labels)
+    return [first, *(level for level in levels if level != first)]
 
 
 def _contrasts(node: ast.expr | None, labels: pd.Categorical) -> Any:

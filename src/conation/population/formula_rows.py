@@ -2,7 +2,7 @@
 
 import keyword
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,9 +13,6 @@ import pandas as pd
 from conation.core.errors import InputError, listing
 from conation.core.trials import Trials
 
-Column = Callable[[str], np.ndarray | pd.Categorical]
-"""A column of the table by name, in time order: numbers, or labels."""
-
 
 @dataclass(frozen=True, eq=False)
 class FormulaRows:
@@ -24,13 +21,14 @@ class FormulaRows:
     Attributes:
         constants: Levels, means, knots and the like, as JSON can hold them.
         frozen: Whether `constants` came from a cohort. If not, these rows fill it in.
+        reference: For columns of labels, by their casefolded names, the level to put first.
     """
 
     trials: Trials
-    column: Column
     acts: np.ndarray
     constants: dict[str, Any] = field(default_factory=dict)
     frozen: bool = False
+    reference: Mapping[str, str] = field(default_factory=dict)
 
     def constant(self, key: str, learn: Callable[[], Any]) -> Any:
         """The cohort's value of a constant. `learn` is called only if these rows are the cohort."""
@@ -53,7 +51,7 @@ class FormulaRows:
 
     def read(self, name: str) -> np.ndarray | pd.Categorical:
         """A complete column. Labels have the cohort's levels, in sorted order."""
-        whole = self.column(name)
+        whole = self.trials.covariate(name)
         missing = np.asarray(whole == "" if isinstance(whole, pd.Categorical) else np.isnan(whole))
         if missing[self.acts].any():
             raise self._incomplete(name, missing)
@@ -94,13 +92,13 @@ class FormulaRows:
     def mean(self, values: np.ndarray) -> float:
         return float(self.weights @ values)
 
-    def from_origin(self, name: str, values: np.ndarray) -> np.ndarray:
-        """Less the cohort's mean or, if it has only two values, the lower."""
+    def origin(self, name: str, values: np.ndarray) -> float:
+        """The cohort's mean or, if it has only two values, the lower."""
 
         def origin() -> float:
             return float(values.min()) if len(np.unique(values)) == 2 else self.mean(values)
 
-        return values - self.constant(f"origin of {name}", origin)
+        return self.constant(f"origin of {name}", origin)
 
     def centred(self, name: str, values: np.ndarray) -> np.ndarray:
         return values - self.constant(f"mean of {name}", lambda: self.mean(values))

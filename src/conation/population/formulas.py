@@ -1,42 +1,45 @@
-"""From `chi ~ diagnosis + age` to the terms of a parameter's population."""
+"""The terms of a formula, sorted into each subject's own numbers and the means of those."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from conation.core.errors import InputError
 from conation.core.parameters import Parameter
-from conation.core.trials import Trials
-from conation.population.formula_rows import Column, FormulaRows
+from conation.population.formula_rows import FormulaRows
 
 LOCATION = "location"
 
 
 @dataclass(frozen=True, eq=False)
 class Coordinate:
-    """One number that each subject has: a parameter's level, or its slope on a column that varies
-    within subjects. Its mean is a regression on the terms that vary only between them.
+    """One number that each subject has: a parameter's level, its value in one sitting, or its slope
+    on a column that varies within subjects.
 
     Attributes:
-        slope: The name of that column, or "" for the level.
-        rows: The column's value in each row; None for the level.
-        terms: Each term's value for each subject, the constant first.
-        units: The size of a typical change in each term's column, which scales its prior.
+        term: The name of that column, or of any sitting but the first; otherwise "".
+        rows: What the number is multiplied by in each row; None for a level.
         informed: The subjects whose own data bear on this number.
+        sitting: As in "day=3", if it is a value in one sitting.
     """
 
     parameter: Parameter
-    slope: str
+    term: str
     rows: np.ndarray | None
     informed: np.ndarray
-    terms: dict[str, np.ndarray] = field(default_factory=dict)
-    units: dict[str, float] = field(default_factory=dict)
+    sitting: str = ""
+
+    @property
+    def is_slope(self) -> bool:
+        return bool(self.term) and not self.sitting
 
     @property
     def name(self) -> str:
-        return f"{self.parameter.name}:{self.slope}" if self.slope else self.parameter.name
+        if self.sitting:
+            return f"{self.parameter.name}[{self.sitting}]"
+        return f"{self.parameter.name}:{self.term}" if self.term else self.parameter.name
 
 
 def split_formulas(formulas: Sequence[str]) -> dict[str, str]:
@@ -54,52 +57,8 @@ def split_formulas(formulas: Sequence[str]) -> dict[str, str]:
     return sides
 
 
-def coordinates_of(
-    parameter: Parameter,
-    terms: str | None,
-    trials: Trials,
-    column: Column,
-    coding: dict[str, Any] | None = None,
-) -> tuple[list[Coordinate], dict[str, Any]]:
-    """A parameter's level, then a slope for each column that cannot be had from those before it.
-
-    Args:
-        terms: The right-hand side of the parameter's formula, if it has one.
-        column: Reads a column of `trials`.
-        coding: What an earlier call returned for the same parameter and terms. Then nothing is
-            learnt from `trials`, and each row gets the values that it would have in that cohort.
-
-    Returns:
-        The coordinates, and the coding: every constant that was taken from the cohort, in a form
-        that JSON holds exactly.
-    """
-    acts = np.ones(len(trials), bool)
-    if parameter.state is not None:
-        acts = (np.array(trials.layout.states) == parameter.state)[trials.state]
-    constants = {} if coding is None else coding["constants"]
-    rows = FormulaRows(trials, column, acts, constants, frozen=coding is not None)
-    informed = _subject_sums(acts, rows) > 0
-    level = Coordinate(parameter, "", None, informed, {LOCATION: np.ones(len(informed))})
-    coordinates = {"": level}
-    if terms is None:
-        return [level], {"constants": constants, "terms": []}
-    # formulaic is slow to import, so only a fit with a formula waits for it.
-    from conation.population.formula_matrix import design_matrix
-
-    try:
-        matrix = design_matrix(terms, rows) if acts.any() else {}
-        if coding is None:
-            coding = {"constants": constants, "terms": _code_terms(matrix, rows)}
-        for term in coding["terms"]:
-            values = _in_all_rows(matrix[term["name"]] if matrix else 0.0, rows)
-            _add_term(coordinates, term, values, rows)
-    except InputError as error:
-        raise InputError(f"--formula '{parameter.name} ~ {terms[:200]}': {error}") from None
-    return list(coordinates.values()), coding
-
-
-def _code_terms(matrix: dict[str, np.ndarray], rows: FormulaRows) -> list[dict[str, Any]]:
-    """Of each term: the slope that it belongs to ("" for the level), its centre and its unit.
+def code_terms(matrix: dict[str, np.ndarray], rows: FormulaRows) -> list[dict[str, Any]]:
+    """Of each term: the slope that it belongs to ("" for the level), and its centre.
 
     A term belongs to the first coordinate whose column it is a multiple of within every subject,
     up to a tolerance for rounding. If there is none, it is a slope of its own.
@@ -119,39 +78,73 @@ def _code_terms(matrix: dict[str, np.ndarray], rows: FormulaRows) -> list[dict[s
             bases[name] = values
         # Centred, so that the location is that of the typical subject.
         centre = 0.0 if slope else float(factor[informed].mean())
-        levels = np.unique(acting)
-        unit = float(np.ptp(levels) if len(levels) == 2 else 2 * acting.std())
-        terms.append(
-            {"name": name, "slope": slope, "centre": centre, "unit": unit, "tolerance": tolerance}
-        )
+        terms.append({"name": name, "slope": slope, "centre": centre, "tolerance": tolerance})
     return terms
 
 
-def _add_term(
-    coordinates: dict[str, Coordinate], term: dict[str, Any], values: np.ndarray, rows: FormulaRows
-) -> None:
-    """Put a coded term into its coordinate, which is made first if the term is a slope."""
-    name = term["name"]
-    slope = term["slope"]
-    level = coordinates[""]
-    if slope == name:
-        _, deviation = _regress(values, rows.acts, rows)
-        varies = _subject_sums(deviation > term["tolerance"], rows) > 0
-        coordinates[slope] = Coordinate(level.parameter, slope, values, varies)
-        factor = np.ones(len(varies))
-    else:
-        base = coordinates[slope].rows
-        factor, residual = _regress(values, rows.acts if base is None else base, rows)
-        if (residual > term["tolerance"]).any():
-            subject = rows.trials.subjects[rows.trials.subject[residual.argmax()]]
-            was = f"a fixed multiple of {slope}" if slope else "constant"
-            raise InputError(
-                f"{name} was {was} within each subject of the cohort, but varies within subject "
-                f"{subject}. Give that subject one value of each column that describes subjects."
-            )
-        factor = (factor - term["centre"]) * level.informed
-    coordinates[slope].terms[name] = factor
-    coordinates[slope].units[name] = term["unit"]
+def coordinates_and_terms(
+    parameter: Parameter,
+    terms: list[dict[str, Any]],
+    columns: dict[str, np.ndarray],
+    rows: FormulaRows,
+) -> tuple[list[Coordinate], dict[str, np.ndarray]]:
+    """The level and the slopes, and what each coded term adds to their means in each subject."""
+    informed = _subject_sums(rows.acts, rows) > 0
+    coordinates = {"": Coordinate(parameter, "", None, informed)}
+    factors = {LOCATION: ("", np.ones(len(informed)))}
+    for term in terms:
+        name = term["name"]
+        values = _in_all_rows(columns.get(name, 0.0), rows)
+        if term["slope"] == name:
+            _, deviation = _regress(values, rows.acts, rows)
+            varies = _subject_sums(deviation > term["tolerance"], rows) > 0
+            coordinates[name] = Coordinate(parameter, name, values, varies)
+            factors[name] = name, np.ones(len(varies))
+        else:
+            multiple = _multiple(term, values, coordinates[term["slope"]], rows)
+            factors[name] = term["slope"], (multiple - term["centre"]) * informed
+    design = {
+        name: np.outer([slope == own for slope in coordinates], factor)
+        for name, (own, factor) in factors.items()
+    }
+    return list(coordinates.values()), design
+
+
+def with_sittings(
+    coordinates: list[Coordinate],
+    design: dict[str, np.ndarray],
+    sittings: dict[str, Any],
+    rows: FormulaRows,
+) -> tuple[list[Coordinate], dict[str, np.ndarray]]:
+    """A value in each sitting, in place of the first sitting's level and the others' slopes."""
+    count = len(sittings["labels"])
+    later: list[Any] = [coordinate.rows for coordinate in coordinates[1:count]]
+    cells: list[Coordinate] = []
+    for label, within in zip(
+        sittings["labels"], [rows.acts - np.sum(later, 0), *later], strict=True
+    ):
+        name = f"{sittings['column']}={label}"
+        came = _subject_sums(within, rows) > 0
+        term = name if cells else ""
+        cells.append(replace(coordinates[0], term=term, rows=within, informed=came, sitting=name))
+    adding_level = np.eye(len(coordinates))
+    adding_level[:count, 0] = 1
+    return cells + coordinates[count:], {name: adding_level @ own for name, own in design.items()}
+
+
+def _multiple(
+    term: dict[str, Any], values: np.ndarray, base: Coordinate, rows: FormulaRows
+) -> np.ndarray:
+    """How many times its coordinate's column a term is, in each subject."""
+    factor, residual = _regress(values, rows.acts if base.rows is None else base.rows, rows)
+    if (residual > term["tolerance"]).any():
+        subject = rows.trials.subjects[rows.trials.subject[residual.argmax()]]
+        was = f"a fixed multiple of {base.term}" if base.term else "constant"
+        raise InputError(
+            f"{term['name']} was {was} within each subject of the cohort, but varies within "
+            f"subject {subject}. Give them one value of each column that describes subjects."
+        )
+    return factor
 
 
 def _regress(

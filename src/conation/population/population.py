@@ -1,131 +1,218 @@
 """How parameters vary between people and conditions.
 
-A subject's coordinates, on the link scale, are θ = mean + S·η, where η is standard normal and the
-scale is S = diag(spread)·C. The *group vector* holds the mean's regression coefficients, then the
-log spreads, then any entries that a subclass adds to `priors`. Only this file knows that order.
+A subject's coordinates, on the link scale, are θ = mean + S·η, where η is standard normal and
+S = T·diag(spread)·C. C is the Cholesky factor of the correlations. T is each parameter's fixed
+`basis`, which turns a subject's mean and contrasts into their level and slopes. A subject may also
+be careless, and their choices then do not depend on θ.
 
 Group vectors are shaped (..., entries), and θ and η (coordinates, ..., subjects). Their "..."
 broadcast. Arrays may be NumPy's or JAX's, and log densities leave out the powers of 2π.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import jax
 import numpy as np
+from scipy.linalg import block_diag
 
-from conation.core.parameters import Array, Prior
-from conation.population.formulas import LOCATION, Coordinate
+from conation.core.parameters import Array
+from conation.population.formulas import Coordinate
+from conation.population.group_vector import GroupPrior, Pairs, correlated_pairs
+from conation.population.regression import Regression
+
+Sparse = dict[tuple[int, int], Array]
+"""A matrix by (row, column). A row with no entry is that of the identity."""
 
 
 class PopulationArrays(NamedTuple):
-    """`design` is (coefficients, coordinates, subjects). The rest describe each entry's prior."""
+    """The designs of the means and of the log spreads are (coefficients, coordinates, subjects)."""
 
     design: Array
-    centre: Array
-    scale: Array
-    is_cauchy: Array
-    is_spread: Array
+    spread_design: Array
+    basis: Array
+    inverse_basis: Array
+    log_det_basis: Array
+    careless_evidence: Array
+
+
+class Sparsity(NamedTuple):
+    """Which coordinates correlate, and where T differs from the identity."""
+
+    correlated: Pairs
+    mixed: Pairs
 
 
 @jax.tree_util.register_pytree_node_class
 @dataclass(frozen=True, eq=False)
 class Population:
-    """The free parameters' coordinates, and the values of the rest. Compiled code may take one as
-    an argument, and sees only its `arrays`."""
+    """The free parameters, and the values of the rest. Compiled code may take one as an argument,
+    and sees only its `arrays`, `prior` and `sparsity`.
 
-    coordinates: list[Coordinate]
+    Attributes:
+        correlated: Whether parameters correlate. The coordinates of one parameter always do.
+        careless_evidence: The log probability of each subject's data if they are careless; None
+            if nobody can be.
+    """
+
+    regressions: list[Regression]
     fixed: dict[str, float]
+    correlated: bool = False
+    careless_evidence: np.ndarray | None = None
 
-    def __init_subclass__(cls) -> None:
-        jax.tree_util.register_pytree_node_class(cls)
-
-    def tree_flatten(self) -> tuple[PopulationArrays, None]:
-        return self.arrays, None
+    def tree_flatten(self) -> tuple[tuple[PopulationArrays, GroupPrior], Sparsity]:
+        return (self.arrays, self.prior), self.sparsity
 
     @classmethod
-    def tree_unflatten(cls, _: None, arrays: tuple[Array, ...]) -> Self:
+    def tree_unflatten(cls, sparsity: Sparsity, parts: tuple[Array, Array]) -> Self:
         population = object.__new__(cls)
-        vars(population)["arrays"] = PopulationArrays(*arrays)
+        vars(population).update(arrays=parts[0], prior=parts[1], sparsity=sparsity)
         return population
 
-    @property
-    def terms(self) -> list[tuple[Coordinate, str]]:
-        """What each coefficient of the group vector is."""
-        return [(coordinate, term) for coordinate in self.coordinates for term in coordinate.terms]
+    @cached_property
+    def coordinates(self) -> list[Coordinate]:
+        return [coordinate for each in self.regressions for coordinate in each.coordinates]
 
     @cached_property
-    def priors(self) -> dict[tuple[str, str], Prior]:
-        """Of each entry of the group vector, by parameter and term. A spread's is folded at 0."""
-        found = {(c.parameter.name, term): _term_prior(c, term) for c, term in self.terms}
-        for c in self.coordinates:
-            found[c.parameter.name, f"spread:{c.slope}".rstrip(":")] = _spread_prior(c)
-        return found
+    def terms(self) -> list[tuple[Regression, str]]:
+        """What each coefficient of the means is."""
+        return [(each, term) for each in self.regressions for term in each.terms]
+
+    @cached_property
+    def sparsity(self) -> Sparsity:
+        sizes = [len(each.coordinates) for each in self.regressions]
+        differs = self.arrays.basis != np.eye(sum(sizes))
+        within = block_diag(*(np.ones((size, size)) for size in sizes)) > 0
+        mixed = np.argwhere(within & (within @ differs @ within)).tolist()
+        pairs = correlated_pairs([sum(sizes)] if self.correlated else sizes)
+        return Sparsity(pairs, tuple((row, column) for row, column in mixed))
+
+    @cached_property
+    def prior(self) -> GroupPrior:
+        return GroupPrior.of(self.regressions, self.sparsity.correlated, self.has_careless)
 
     @cached_property
     def arrays(self) -> PopulationArrays:
-        subjects = len(self.coordinates[0].informed)
-        design = np.zeros((len(self.terms), len(self.coordinates), subjects))
-        for index, (coordinate, term) in enumerate(self.terms):
-            design[index, self.coordinates.index(coordinate)] = coordinate.terms[term]
-        priors = [(p.centre, p.scale, p.family == "cauchy") for p in self.priors.values()]
-        centre, scale, is_cauchy = map(np.array, zip(*priors, strict=True))
-        is_spread = np.isin(np.arange(len(priors)) - len(design), range(len(self.coordinates)))
-        return PopulationArrays(design, centre, scale, is_cauchy, is_spread)
+        shape = len(self.coordinates), len(self.coordinates[0].informed)
+        design = []
+        spread_design = []
+        for each in self.regressions:
+            first = self.coordinates.index(each.coordinates[0])
+            for values in each.terms.values():
+                design.append(np.zeros(shape))
+                design[-1][first : first + len(values)] = values
+            for index in range(first, first + len(each.coordinates)):
+                for term in each.group_terms:
+                    spread_design.append(np.zeros(shape))
+                    spread_design[-1][index] = each.terms[term][0]
+        basis = block_diag(*(each.basis for each in self.regressions))
+        return PopulationArrays(
+            np.array(design),
+            np.reshape(spread_design, (-1, *shape)),
+            basis,
+            np.linalg.inv(basis),
+            np.linalg.slogdet(basis)[1],
+            self.careless_evidence,
+        )
+
+    def pooled(self) -> Self:
+        """For one subject, in whom every term that tells groups apart is at its average."""
+        pooled = replace(self)
+        nothing = np.zeros_like(self.arrays.spread_design[..., :1])
+        vars(pooled)["arrays"] = self.arrays._replace(spread_design=nothing)
+        return pooled
+
+    @property
+    def has_careless(self) -> bool:
+        return self.arrays.careless_evidence is not None
 
     def mean(self, group: Array) -> Array:
         """(coordinates, ..., subjects)."""
-        xp = group.__array_namespace__()
-        design = self.arrays.design
-        if group.ndim == 1:
-            return (group[: len(design), None, None] * design).sum(axis=0)
-        return xp.moveaxis(xp.tensordot(group[..., : len(design)], design, axes=1), -2, 0)
+        return _combined(group[..., : len(self.arrays.design)], self.arrays.design)
 
-    def spread(self, group: Array) -> Array:
-        """Each coordinate's standard deviation: (coordinates, ..., 1 or subjects)."""
-        return group.__array_namespace__().exp(self._spread_entries(group))
-
-    def _spread_entries(self, vector: Array) -> Array:
+    def spread_entries(self, vector: Array) -> Array:
+        """The part of a vector where the log spreads are: (coordinates, ..., 1)."""
         first, size, _ = self.arrays.design.shape
         entries = vector[..., first : first + size, None]
         return entries.transpose(-2, *range(vector.ndim - 1), -1)
 
-    def correlation_root(self, group: Array) -> Array | None:
-        """C, the correlations' lower Cholesky factor: (coordinates, coordinates, ..., 1). None
-        stands for the identity, which is cheaper."""
-        return None
+    def _log_spread(self, group: Array) -> Array:
+        """(coordinates, ..., 1 or subjects)."""
+        design = self.arrays.spread_design
+        if not len(design):
+            return self.spread_entries(group)
+        first = sum(self.arrays.design.shape[:2])
+        return self.spread_entries(group) + _combined(
+            group[..., first : first + len(design)], design
+        )
 
-    def scale(self, group: np.ndarray) -> np.ndarray:
-        """S as matrices: (..., 1 or subjects, coordinates, coordinates)."""
-        spread = np.moveaxis(self.spread(group), 0, -1)[..., None]
-        if (root := self.correlation_root(group)) is None:
-            return spread * np.eye(spread.shape[-2])
-        return spread * np.moveaxis(root, (0, 1), (-2, -1))
+    def _correlation_root(self, group: Array) -> Sparse:
+        """C, whose entries are shaped (..., 1)."""
+        xp = group.__array_namespace__()
+        pairs = self.sparsity.correlated
+        first = sum(self.arrays.design.shape[:2]) + len(self.arrays.spread_design)
+        entries = group[..., first : first + len(pairs)]
+        partial = xp.tanh(entries)
+        unexplained = 1 / xp.cosh(entries)
+        root: Sparse = {}
+        for index, (row, column) in enumerate(pairs):
+            left = root.pop((row, row), 1.0)
+            root[row, column] = left * partial[..., index, None]
+            root[row, row] = left * unexplained[..., index, None]
+        return root
+
+    def _sparse(self, basis: Array) -> Sparse:
+        return {place: basis[place] for place in self.sparsity.mixed}
+
+    def _scaled(self, group: Array, eta: Array) -> Array:
+        """S·η."""
+        spread = group.__array_namespace__().exp(self._log_spread(group))
+        contrasts = _aligned(spread, eta) * _product(self._correlation_root(group), eta)
+        return _product(self._sparse(self.arrays.basis), contrasts)
+
+    def _unscaled(self, group: Array, offsets: Array) -> Array:
+        """S⁻¹·offsets."""
+        xp = group.__array_namespace__()
+        contrasts = _product(self._sparse(self.arrays.inverse_basis), offsets)
+        standard = contrasts * _aligned(xp.exp(-self._log_spread(group)), offsets)
+        if not (root := self._correlation_root(group)):
+            return standard
+        solved = list(standard)
+        for (row, column), value in root.items():
+            solved[row] = (
+                solved[row] / value if row == column else solved[row] - value * solved[column]
+            )
+        return xp.stack(solved)
 
     def unwhiten(self, group: Array, eta: Array) -> Array:
         """θ = mean + S·η."""
-        if (root := self.correlation_root(group)) is not None:
-            eta = sum(_aligned(root[:, k], eta) * eta[k] for k in range(len(eta)))
-        return _aligned(self.mean(group), eta) + _aligned(self.spread(group), eta) * eta
+        return _aligned(self.mean(group), eta) + self._scaled(group, eta)
 
     def whiten(self, group: Array, theta: Array) -> Array:
         """η = S⁻¹(θ − mean)."""
-        eta = (theta - _aligned(self.mean(group), theta)) * _aligned(1 / self.spread(group), theta)
-        if (root := self.correlation_root(group)) is None:
-            return eta
-        solved: list[Array] = []
-        for row, value in zip(root, eta, strict=True):
-            known = sum(row[k] * earlier for k, earlier in enumerate(solved))
-            solved.append((value - known) / row[len(solved)])
-        return eta.__array_namespace__().stack(solved)
+        return self._unscaled(group, theta - _aligned(self.mean(group), theta))
 
     def whiten_gradient(self, group: Array, gradient: Array) -> Array:
         """Sᵀg: a gradient with respect to θ, as one with respect to η."""
-        scaled = _aligned(self.spread(group), gradient) * gradient
-        if (root := self.correlation_root(group)) is None:
-            return scaled
-        return sum(_aligned(row, scaled) * value for row, value in zip(root, scaled, strict=True))
+        spread = group.__array_namespace__().exp(self._log_spread(group))
+        contrasts = _product(_transposed(self._sparse(self.arrays.basis)), gradient)
+        root = _transposed(self._correlation_root(group))
+        return _product(root, _aligned(spread, gradient) * contrasts)
+
+    def scale(self, group: np.ndarray) -> np.ndarray:
+        """S as matrices: (..., 1 or subjects, coordinates, coordinates)."""
+        return np.moveaxis(self._scaled(group, self._identity(group)), (0, 1), (-2, -1))
+
+    def _identity(self, group: np.ndarray) -> np.ndarray:
+        size = len(self.coordinates)
+        return np.eye(size).reshape(size, size, *[1] * group.ndim)
+
+    def spread(self, group: np.ndarray) -> np.ndarray:
+        """Each coordinate's standard deviation: (coordinates, ..., 1 or subjects)."""
+        if not self.sparsity.mixed:
+            return np.exp(self._log_spread(group))
+        return np.linalg.norm(self._scaled(group, self._identity(group)), axis=1)
 
     def log_prob_whitened(self, group: Array, eta: Array) -> Array:
         """log p(η | group): (..., subjects)."""
@@ -134,103 +221,87 @@ class Population:
     def log_prob(self, group: Array, theta: Array) -> Array:
         """log p(θ | group) = log p(η | group) − log det S: (..., subjects)."""
         xp = group.__array_namespace__()
-        log_det = xp.log(self.spread(group)).sum(axis=0)
-        if (root := self.correlation_root(group)) is not None:
-            log_det += xp.trace(xp.log(abs(root) + (root == 0)))
+        root = self._correlation_root(group)
+        log_det = self._log_spread(group).sum(axis=0) + self.arrays.log_det_basis
+        log_det += sum(xp.log(value) for (row, column), value in root.items() if row == column)
         return self.log_prob_whitened(group, self.whiten(group, theta)) - log_det
 
-    def statistics(self, group: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def statistics(self, offsets: np.ndarray) -> np.ndarray:
         """T(θ − origin), with log p(θ | group) = `natural_parameters`·T: (terms, ..., subjects)."""
-        rows, columns = self._pairs(group)
+        rows, columns = self._precision_places
         products = offsets[rows] * offsets[columns]
         return np.concatenate([products, offsets, np.ones_like(offsets[:1])])
 
     def natural_parameters(self, groups: np.ndarray, origin: np.ndarray) -> np.ndarray:
         """(terms, draws, subjects), for `groups` (draws, entries) and `origin`, a value of θ."""
         eta = self.whiten(groups, origin[:, None])
-        inverse = np.linalg.inv(self.scale(groups))
-        rows, columns = self._pairs(groups)
-        quadratic = np.moveaxis((inverse.mT @ inverse)[..., rows, columns], -1, 0) / -2
-        quadratic = np.broadcast_to(quadratic, (len(rows), *eta.shape[1:]))
-        linear = -np.einsum("gsij,igs->jgs", inverse, eta)
-        return np.concatenate([quadratic, linear, self.log_prob(groups, origin[:, None])[None]])
+        inverse = self._unscaled(groups, self._identity(groups))
+        quadratic = [
+            (inverse[:, row] * inverse[:, column]).sum(axis=0) / (-2 if row == column else -1)
+            for row, column in self._precision_places.T
+        ]
+        linear = -(inverse * eta[:, None]).sum(axis=0)
+        constant = self.log_prob(groups, origin[:, None])
+        return np.stack(np.broadcast_arrays(*quadratic, *linear, constant))
 
-    def _pairs(self, group: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Where the precision matrix can differ from zero."""
-        return np.nonzero(
-            np.eye(len(self.coordinates)) + (self.correlation_root(group) is not None)
-        )
+    @property
+    def _precision_places(self) -> np.ndarray:
+        """The rows and columns, on or below the diagonal, where the precision need not be zero."""
+        diagonal = [(k, k) for k in range(len(self.coordinates))]
+        return np.array([*diagonal, *self.sparsity.correlated]).T
 
-    def log_prior(self, group: Array) -> Array:
-        """log p(group) up to a constant, with the Jacobian of the log spreads."""
+    def log_evidence(self, group: Array, attentive: Array) -> Array:
+        """log p(a subject's data | group), from the same given that they are not careless."""
+        if not self.has_careless:
+            return attentive
         xp = group.__array_namespace__()
-        _, centre, scale, is_cauchy, is_spread = self.arrays
-        logs = xp.where(is_spread, group, 0.0)
-        squared = ((xp.where(is_spread, xp.exp(logs), group) - centre) / scale) ** 2
-        return (logs - xp.where(is_cauchy, xp.log1p(squared), squared / 2)).sum(axis=-1)
+        logit = group[..., -1:]
+        mixed = xp.logaddexp(attentive, logit + self.arrays.careless_evidence)
+        return mixed - xp.logaddexp(0.0, logit)
 
-    def to_sampling_scale(self, mode: np.ndarray, power: int, group: np.ndarray) -> np.ndarray:
-        """Each spread becomes the u for which it is its value at `mode` times |sinh u|^power.
-        Unlike its logarithm, u has no long tail towards a spread of zero."""
-        return np.where(self.arrays.is_spread, np.arcsinh(np.exp((group - mode) / power)), group)
-
-    def from_sampling_scale(self, mode: Array, power: int, point: Array) -> tuple[Array, Array]:
-        """The group vector, and the log Jacobian of this map up to a constant."""
-        xp = point.__array_namespace__()
-        growth = xp.exp(xp.where(self.arrays.is_spread, point, 1.0))
-        log_sinh = xp.log(abs(growth - 1 / growth) / 2)
-        group = xp.where(self.arrays.is_spread, mode + power * log_sinh, point)
-        return group, (xp.log(growth + 1 / growth) - log_sinh).sum(axis=-1)
-
-    def signs(self, point: Array) -> Array:
-        """Of each coordinate's u on the sampling scale: (coordinates, ..., 1)."""
-        return 1 - 2 * (self._spread_entries(point) < 0)
-
-    def widened(self, groups: np.ndarray, reference: np.ndarray, share: float) -> np.ndarray:
-        """With each spread kept, smoothly, above this share of that in `reference`."""
-        floored = np.logaddexp(4 * groups, 4 * (reference + np.log(share))) / 4
-        return np.where(self.arrays.is_spread, floored, groups)
-
-    @property
-    def units(self) -> np.ndarray:
-        """A large change in each entry: its prior's scale, or 1 for a log spread."""
-        return np.where(self.arrays.is_spread, 1.0, self.arrays.scale)
-
-    @property
-    def intercepts(self) -> np.ndarray:
-        """The index in the group vector of each coordinate's constant term."""
-        return np.cumsum([0] + [len(coordinate.terms) for coordinate in self.coordinates[:-1]])
+    def careless(self, group: np.ndarray, attentive: np.ndarray) -> np.ndarray:
+        """Each subject's probability of being careless, from their log evidence if they are not."""
+        if not self.has_careless:
+            return np.zeros_like(attentive)
+        against = attentive - group[..., -1:] - self.arrays.careless_evidence
+        return np.exp(-np.logaddexp(0.0, against))
 
     def starting_points(self) -> list[np.ndarray]:
         """The prior's centre, and a point on either side that moves neighbouring means apart."""
-        _, centre, scale, _, is_spread = self.arrays
-        middle = np.where(is_spread, np.log(scale), centre)
+        middle = self.prior.centre.copy()
+        middle[self.prior.is_spread] = np.log([c.parameter.spread.scale for c in self.coordinates])
         shift = np.zeros_like(middle)
-        shift[self.intercepts] = np.minimum(self.spread(middle).max(axis=1), scale[self.intercepts])
-        shift[self.intercepts[::2]] *= -1
+        locations = np.cumsum([0] + [len(each.terms) for each in self.regressions[:-1]])
+        parameters = [each.parameter for each in self.regressions]
+        shift[locations] = [min(p.spread.scale, p.location.scale) for p in parameters]
+        shift[locations[::2]] *= -1
         return [middle + side * shift for side in (0, 1, -1)]
 
-    def quantities(self, group: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
-        """Entries as shown to users: locations on the natural scale, the rest on the link scale."""
-        entries = np.moveaxis(np.exp(group, out=group.copy(), where=self.arrays.is_spread), -1, 0)
-        for index, (coordinate, term) in enumerate(self.terms):
-            if term == LOCATION:
-                entries[index] = coordinate.parameter.link.to_natural(entries[index])
-        return dict(zip(self.priors, entries, strict=True))
+
+def _combined(coefficients: Array, design: Array) -> Array:
+    """From (..., coefficients) to (coordinates, ..., subjects)."""
+    if coefficients.ndim == 1:
+        return (coefficients[:, None, None] * design).sum(axis=0)
+    return np.moveaxis(np.tensordot(coefficients, design, axes=1), -2, 0)
+
+
+def _product(matrix: Sparse, vectors: Array) -> Array:
+    """Over the first axis of `vectors`."""
+    if not matrix:
+        return vectors
+    rows: list[Array] = [
+        vectors[row] if (row, row) not in matrix else 0.0 for row in range(len(vectors))
+    ]
+    for (row, column), value in matrix.items():
+        rows[row] = rows[row] + value * vectors[column]
+    xp = rows[row].__array_namespace__()
+    return xp.stack(xp.broadcast_arrays(*rows))
+
+
+def _transposed(matrix: Sparse) -> Sparse:
+    return {(column, row): value for (row, column), value in matrix.items()}
 
 
 def _aligned(array: Array, like: Array) -> Array:
     """With axes added after the first, so that it broadcasts against `like`."""
     return array[(slice(None), *[None] * (like.ndim - array.ndim))]
-
-
-def _term_prior(coordinate: Coordinate, term: str) -> Prior:
-    parameter = coordinate.parameter
-    if term == LOCATION:
-        return parameter.location
-    return parameter.effect or Prior(0.0, parameter.location.scale / coordinate.units[term])
-
-
-def _spread_prior(coordinate: Coordinate) -> Prior:
-    spread = coordinate.parameter.spread
-    return Prior(0.0, spread.scale / coordinate.units.get(coordinate.slope, 1.0), spread.family)

@@ -1,6 +1,7 @@
 """What the demo found, in plain words. The terminal shows it too, so nothing here draws."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from conation.report import findings
 from conation.report.wording import Run, Tables, number
@@ -42,7 +43,7 @@ def doubts(tables: Tables, run: Run) -> list[str]:
     """One that both studies share is given once."""
     where: dict[str, list[str]] = {}
     for name, own, record in studies(tables, run):
-        for doubt in findings.doubts(own, record):
+        for doubt in chain(*findings.doubts(own, record)):
             where.setdefault(doubt, []).append(name)
     own_first = sorted(where.items(), key=lambda item: len(item[1]))
     return [doubt if len(names) > 1 else f"({names[0]}) {doubt}" for doubt, names in own_first]

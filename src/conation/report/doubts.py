@@ -1,11 +1,13 @@
 """The reasons to doubt a fit's answer: one for each kind of trouble, the best model's first."""
 
 from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
 
 from conation.core.errors import counted, listing
+from conation.report import effects
 from conation.report.wording import Run, Tables, joined, number, rhat
 
 _FEW_SUBJECTS = 10
@@ -33,16 +35,41 @@ def failure(run: Run) -> str:
     return f"Not converged: {detail}. Do not rely on these estimates. {remedy}"
 
 
-def doubts(tables: Tables, run: Run) -> list[str]:
-    """All but the `failure` to converge, the gravest first."""
-    return [
+def doubts(tables: Tables, run: Run) -> tuple[list[str], list[str]]:
+    """All but the `failure` to converge, the gravest first: those that bear on the question asked,
+    and then the rest.
+
+    With formulas, the question is their effects. Otherwise it is the best model's parameters.
+    """
+    asked = effects.asked(tables, run)
+    identifiability = tables["identifiability"]
+    several = len(run["models"]) > 1
+    best = asked["model"].iloc[0] if len(asked) else next(iter(run["models"]))
+    matters = identifiability["model"] == best
+    if len(asked):
+        names = tuple(asked["parameter"])
+        named = identifiability["parameter"].str.startswith(names)
+        matters &= named | identifiability["trades_off"] & identifiability["partner"].isin(names)
+    checks = tables["checks"]
+    ranking = list(_comparison(tables["comparison"]))
+    individuals = [_individuals(identifiability[own], several) for own in (matters, ~matters)]
+    leading = [
         *set_aside(run),
         *_divergences(run),
-        *_misses(tables["checks"], run),
-        *_comparison(tables["comparison"]),
-        *_parameters(tables["identifiability"], len(run["models"]) > 1),
+        *effects.doubts(tables, run),
+        *_misses(checks, best, run),
+        *ranking * asked.empty,
+        *_parameters(identifiability[matters], several),
+        *individuals[0] * asked.empty,
         *_study(tables, run),
     ]
+    rest = [
+        *ranking * (not asked.empty),
+        *_misses_of_others(checks, best, run),
+        *_parameters(identifiability[~matters], several),
+        *(individuals[1] if asked.empty else _individuals(identifiability, several)),
+    ]
+    return leading, rest
 
 
 def rivals(comparison: pd.DataFrame) -> list[str]:
@@ -74,14 +101,17 @@ def _divergences(run: Run) -> Iterator[str]:
         )
 
 
-def _misses(checks: pd.DataFrame, run: Run) -> Iterator[str]:
-    best = next(iter(run["models"]))
+def _worst_misses(checks: pd.DataFrame) -> pd.DataFrame:
     missed = checks[checks["missed"]]
     gap = (missed["observed"] - missed["predicted"]).abs()
     # A contrast says most, and within a pattern the widest gap does.
     ranked = missed.assign(contrast=missed["level"] == "better less worse", gap=gap)
     worst = ranked.sort_values(["contrast", "gap"], ascending=False, kind="stable")
-    worst = worst.drop_duplicates(["model", "pattern"])
+    return worst.drop_duplicates(["model", "pattern"])
+
+
+def _misses(checks: pd.DataFrame, best: str, run: Run) -> Iterator[str]:
+    worst = _worst_misses(checks)
     own = worst[worst["model"] == best]
     if len(own):
         own = own.assign(response=own.get("response", run["models"][best]["observes"]))
@@ -89,13 +119,17 @@ def _misses(checks: pd.DataFrame, run: Run) -> Iterator[str]:
         rest = list(own["pattern"].iloc[_MOST_MISSES:])
         more = f" It also misses: {'; '.join(rest)}." if rest else ""
         yield f"The model {best} misses {counted(len(own), 'pattern')} in the data. {told}{more}"
+
+
+def _misses_of_others(checks: pd.DataFrame, best: str, run: Run) -> Iterator[str]:
+    worst = _worst_misses(checks)
     others = [
         f"{name} misses {counted(count, 'pattern')}"
-        for name in list(run["models"])[1:]
-        if (count := int((worst["model"] == name).sum()))
+        for name in run["models"]
+        if name != best and (count := int((worst["model"] == name).sum()))
     ]
     if others:
-        yield f"Of the lower-ranked models, {joined(others)} in the predictive checks."
+        yield f"Of the other models, {joined(others)} in the predictive checks."
 
 
 def _miss(row: Any) -> str:
@@ -132,28 +166,33 @@ def _comparison(comparison: pd.DataFrame) -> Iterator[str]:
         yield f"The evidence is estimated unreliably for {where}; see pareto_k in evidence.csv."
 
 
-def _parameters(table: pd.DataFrame, several: bool) -> Iterator[str]:
-    def by_model(rows: pd.DataFrame, names: Callable[[pd.DataFrame], Iterable[str]]) -> str:
-        return "; ".join(
-            joined(names(own)) + (f" in {model}" if several else "")
-            for model, own in rows.groupby("model", sort=False)
-        )
+def _by_model(
+    rows: pd.DataFrame, names: Callable[[pd.DataFrame], Iterable[str]], several: bool
+) -> str:
+    return "; ".join(
+        joined(names(own)) + (f" in {model}" if several else "")
+        for model, own in rows.groupby("model", sort=False)
+    )
 
+
+def _parameters(table: pd.DataFrame, several: bool) -> Iterator[str]:
     def pairs(own: pd.DataFrame) -> Iterator[str]:
         once = {frozenset((row.parameter, row.partner)): row for row in own.itertuples()}
         for row in once.values():
             yield f"{row.parameter} with {row.partner} (r = {number(round(row.correlation, 3))})"
 
-    def names(own: pd.DataFrame) -> Iterable[str]:
-        return own["parameter"]
-
-    if listed := by_model(table[table["at_prior"]], names):
+    if listed := _by_model(table[table["at_prior"]], itemgetter("parameter"), several):
         yield f"The data say little about these, which stay near their priors: {listed}."
-    if listed := by_model(table[table["trades_off"]], pairs):
+    if listed := _by_model(table[table["trades_off"]], pairs, several):
         yield f"These trade off, so the data measure the pair better than either: {listed}."
+
+
+def _individuals(table: pd.DataFrame, several: bool) -> list[str]:
     alike = (table["subjects_learned"] < _BARELY_TOLD_APART) & ~table["at_prior"]
-    if listed := by_model(table[alike], names):
-        yield f"Subjects are barely told apart, so do not compare individuals, on: {listed}."
+    listed = _by_model(table[alike], itemgetter("parameter"), several)
+    return [f"Subjects are barely told apart, so do not compare individuals, on: {listed}."] * bool(
+        listed
+    )
 
 
 def _study(tables: Tables, run: Run) -> Iterator[str]:

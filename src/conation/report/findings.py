@@ -1,12 +1,11 @@
 """A fit's answer, in plain words. The terminal shows it too, so nothing here draws."""
 
-import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from conation.core.errors import counted
+from conation.report import effects
 from conation.report.doubts import doubts, failure, rivals
 from conation.report.wording import Run, Tables, estimate, joined, number, span
 
@@ -14,20 +13,20 @@ __all__ = ["answer", "doubts", "estimates", "failure", "plain_text", "summary"]
 
 # The parameters, besides κ, that a study is run to measure.
 _HEADLINES = ("chi", "zeta", "c", "control", "pavlovian_weight")
-_UNCHANGED = "does not clearly change"
-_LEVEL = re.compile(r"([^:]+)\[T\.([^\]]*)\]")
 
 
 def answer(tables: Tables, run: Run) -> list[str]:
-    """Paragraphs: the best model, what it measured, and the effects of formulas."""
+    """Paragraphs: any effects, then the best model, what it measured, and who was careless."""
     best = tables["comparison"]["model"].iloc[0]
     group = tables["group"]
     typical = group[(group["model"] == best) & (group["term"] == "location")]
     measured = [*_wanting(typical), *_headlines(typical, run["models"][best]["parameters"])]
     paragraphs = [
+        *effects.paragraphs(tables, run),
         _ranking(tables),
         " ".join(measured) or _everything(typical),
-        *_effects(tables, run),
+        _at_first_level(group[group["model"] == best]),
+        effects.carelessness(tables, run),
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
 
@@ -54,20 +53,26 @@ def estimates(group: pd.DataFrame) -> pd.DataFrame:
 
 
 def summary(tables: Tables, run: Run) -> str:
-    found = answer(tables, run), tables["group"], doubts(tables, run)
+    found = answer(tables, run), tables["group"], *doubts(tables, run)
     return plain_text(failure(run), run["simulated"], *found)
 
 
 def plain_text(
-    alarm: str, simulated: bool, paragraphs: list[str], group: pd.DataFrame, cautions: list[str]
+    alarm: str,
+    simulated: bool,
+    paragraphs: list[str],
+    group: pd.DataFrame,
+    cautions: list[str],
+    notes: Sequence[str] = (),
 ) -> str:
     """Findings as the terminal shows them."""
     blocks = [
         alarm,
         "Simulated data." if simulated else "",
         "\n".join(paragraphs),
-        _aligned(estimates(group)),
         "\n".join(f"Caution: {caution}" for caution in cautions),
+        _aligned(estimates(group)),
+        "\n".join(f"Note: {note}" for note in notes),
     ]
     return "\n\n".join(block for block in blocks if block)
 
@@ -132,36 +137,11 @@ def _everything(typical: pd.DataFrame) -> str:
     return f"The typical subject has {values}."
 
 
-def _effects(tables: Tables, run: Run) -> Iterator[str]:
-    """A paragraph for each parameter with a formula, in the best model that has it."""
-    group = tables["group"]
-    terms = group[~group["term"].str.fullmatch(r"location|spread(:.*)?")]
-    terms = terms.drop_duplicates(["parameter", "term"])
-    sloped = group[group["term"].str.startswith("spread:")].groupby(["model", "parameter"]).groups
-    for (model, parameter), own in terms.groupby(["model", "parameter"], sort=False):
-        link = run["models"][model]["parameters"][parameter]["link"]
-        scale = "" if link == "identity" else f" on the {link} scale"
-        subject = f"Under {model}, " * (len(run["models"]) > 1) + parameter
-        sentences = []
-        for row in own.itertuples():
-            verb = "rises" if row.lower > 0 else "falls" if row.upper < 0 else _UNCHANGED
-            term = _term(row, own, tables["trials"])
-            sentences.append(f"{subject} {verb} with {term}: the change{scale} is {estimate(row)}.")
-            subject = "It"
-        if (model, parameter) in sloped:
-            sentences.append(
-                "Its typical value is that at the first level of what varies within subjects, or "
-                "at the mean of a number that takes more than two values."
-            )
-        yield " ".join(sentences)
-
-
-def _term(row: Any, terms: pd.DataFrame, trials: pd.DataFrame) -> str:
-    """`diagnosis[T.depressed]` as "diagnosis = depressed, against control"."""
-    text = _LEVEL.sub(r"\1 = \2", row.term)
-    alone = _LEVEL.fullmatch(row.term)
-    if not alone or alone[1] not in trials:
-        return text
-    named = set(terms["term"])
-    left = [v for v in trials[alone[1]].dropna().unique() if f"{alone[1]}[T.{v}]" not in named]
-    return f"{text}, against {left[0]}" if len(left) == 1 else text
+def _at_first_level(group: pd.DataFrame) -> str:
+    names = group.loc[group["term"].str.startswith("spread:"), "parameter"].unique()
+    if not len(names):
+        return ""
+    return (
+        f"The typical value of {joined(names)} is that at the first level of what varies within "
+        "subjects, or at the mean of a number that takes more than two values."
+    )

@@ -4,6 +4,7 @@ import pandas as pd
 
 from conation.plots import fit as figures
 from conation.report import findings
+from conation.report.effect_sections import correlations_section, effects_section
 from conation.report.methods import methods
 from conation.report.page import Page, PageTable, Part, Plot, Section
 from conation.report.trajectories import trajectories
@@ -32,18 +33,21 @@ def fit_page(tables: Tables, run: Run) -> Page:
     """Figures are of the best model, and tables of every one."""
     best, facts = next(iter(run["models"].items()))
     own = {name: table[table["model"] == best] for name, table in tables.items()}
+    leading, rest = findings.doubts(tables, run)
     sections: dict[str, list[Part]] = {
+        "Effects": effects_section(tables, run),
         "Estimates": _estimates(tables, own, best),
+        "Correlations": correlations_section(tables, best),
         "Comparison": _comparison(tables) if len(run["models"]) > 1 else [],
         "Predictive checks": _checks(tables["checks"], best, list(responses_of(facts))),
         "Each subject": [*trajectories(own["trials"], best, facts), _subjects(own["subjects"])],
-        "Diagnostics": _diagnostics(tables, run),
+        "Diagnostics": [*rest, *_diagnostics(tables, run)],
         "Methods": [*methods(tables, run), _priors(run)],
     }
     return Page(
         f"Fit of {joined(run['models'])}",
         findings.answer(tables, run),
-        findings.doubts(tables, run),
+        leading,
         [Section(title, parts) for title, parts in sections.items()],
         run["simulated"],
         findings.failure(run),

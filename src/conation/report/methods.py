@@ -26,6 +26,10 @@ _WORKS = {
         "the roles of approach, activation and valence in instrumental and Pavlovian responding. "
         "PLoS Computational Biology 7(4): e1002028."
     ),
+    "Lewandowski et al. 2009": (
+        "Lewandowski D, Kurowicka D, Joe H (2009). Generating random correlation matrices based "
+        "on vines and extended onion method. Journal of Multivariate Analysis 100(9): 1989–2001."
+    ),
     "Rigoux et al. 2014": (
         "Rigoux L, Stephan KE, Friston KJ, Daunizeau J (2014). Bayesian model selection for group "
         "studies – revisited. NeuroImage 84: 971–985."
@@ -46,7 +50,7 @@ _STEPS = {
 
 def methods(tables: Tables, run: Run) -> list[str]:
     """One paragraph, and then each work that it cites."""
-    steps = [*_models(tables, run), *_population(run), *_inference(run), *_judging(run)]
+    steps = [*_models(tables, run), *_population(tables, run), *_inference(run), *_judging(run)]
     paragraph = " ".join(steps)
     sources = {source for facts in run["models"].values() for source in facts["sources"]}
     sources |= {work for citation, work in _WORKS.items() if citation in paragraph}
@@ -88,17 +92,44 @@ def _models(tables: Tables, run: Run) -> Iterator[str]:
         yield f"The model {name}{f' ({notes})' if notes else ''} {'; it '.join(clauses)}."
 
 
-def _population(run: Run) -> Iterator[str]:
-    yield (
-        "Each subject's parameters were drawn from independent normal distributions on their link "
-        "scales, whose means and standard deviations had the priors listed with this run."
+def _population(tables: Tables, run: Run) -> Iterator[str]:
+    settings = run["settings"]
+    frozen = [
+        facts["specification"] for facts in run["models"].values() if "specification" in facts
+    ]
+    kind = (
+        "a multivariate normal distribution"
+        if settings.get("correlated")
+        else "independent normal distributions"
     )
-    formulas = run["settings"].get("formula") or []
+    yield (
+        f"Each subject's parameters were drawn from {kind} on their link scales, whose means and "
+        "standard deviations had the priors listed with this run."
+    )
+    if settings.get("retest"):
+        yield (
+            f"Each level of {settings['retest']} was a separate sitting, with nothing learned "
+            "carried over. Each parameter had a value in each, and reliability is the correlation "
+            "of those values across people."
+        )
+    formulas = settings.get("formula") or []
     if formulas := [formulas] if isinstance(formulas, str) else formulas:
         yield (
             f"Means followed {joined(f'“{formula}”' for formula in formulas)}. Terms that differ "
             "only between subjects were centred; any that vary within subjects gave each subject "
-            "a slope of their own."
+            f"a slope of their own{', correlated with their level' * bool(frozen)}."
+        )
+    if "spreads" in tables:
+        yield "Groups had standard deviations of their own, partly pooled."
+    if {"correlations", "reliability"} & set(tables):
+        yield "Correlations had an LKJ(1) prior (Lewandowski et al. 2009)."
+    if "effects" in tables:
+        yield "Effects are contrasts of marginal means, with equal weight on each level."
+    if any(each["careless"] for each in frozen):
+        yield (
+            "Any subject could instead be careless, choosing at random, with fixed preferences, or "
+            "with a fixed tendency to repeat; the share of such subjects was estimated, with a "
+            "normal(−3, 1) prior on its logit."
         )
 
 

@@ -1,8 +1,7 @@
 """One self-contained, offline page, built from plain data. All text is escaped."""
 
-import re
 from base64 import b64encode
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from conation.files.destination import free_name
 from conation.plots.style import to_svg
 from conation.report.wording import number
 
@@ -107,7 +107,7 @@ def figures_of(page: Page) -> dict[str, Figure]:
     for section in page.sections:
         for part in section.parts:
             if isinstance(part, Plot):
-                figures[_free_name(part.name, figures)] = part.figure
+                figures[free_name(part.name, figures)] = part.figure
     return figures
 
 
@@ -139,7 +139,7 @@ def _view(part: Part, figures: dict[str, bytes]) -> dict[str, Any]:
     if isinstance(part, Gallery):
         return {"kind": "gallery", **vars(part)}
     if isinstance(part, Plot):
-        svg = figures[_free_name(part.name, figures)] = to_svg(part.figure)
+        svg = figures[free_name(part.name, figures)] = to_svg(part.figure)
         return {
             "kind": "plot",
             "number": len(figures),
@@ -148,14 +148,6 @@ def _view(part: Part, figures: dict[str, bytes]) -> dict[str, Any]:
             "widest": round(part.figure.get_figwidth() * _PIXELS_PER_INCH),
         }
     return {"kind": "text", "text": part}
-
-
-def _free_name(name: str, taken: Collection[str]) -> str:
-    """A name may hold a user's label, so it is made safe on every file system, and unique."""
-    stem = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")[:80] or "figure"
-    while stem in taken:
-        stem += f"-{len(taken) + 1}"
-    return stem
 
 
 def _cell(value: Any) -> str:

@@ -5,7 +5,8 @@ Sizes are standardised by the SD of the true parameter between people, on its li
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import combinations, product
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -107,6 +108,62 @@ class Effect:
                 "differ between conditions only if each room starts from that belief. Add --set "
                 "generalisation=0, or plan for --effect group."
             )
+
+
+@dataclass(frozen=True)
+class DesignedDifference:
+    """The difference that a design states between two of its groups. Nothing is added to it.
+
+    Attributes:
+        size: `level` less `versus`, over the root mean square of their spreads.
+    """
+
+    parameter: str
+    level: str
+    versus: str
+    size: float
+    coefficient: float
+    kind: ClassVar = "group"
+
+    def __str__(self) -> str:
+        return (
+            f"the design's own difference in {self.parameter}, {self.level} less {self.versus} "
+            f"(d = {self.size:.3g})"
+        )
+
+    def plant(
+        self,
+        simulator: Simulator,
+        truths: Mapping[str, Truth],
+        values: dict[str, np.ndarray],
+        rng: np.random.Generator,
+    ) -> Planted:
+        """Any other groups stay in the study, each with a term of its own."""
+        groups = np.asarray(simulator.schedule.groups)
+        others = sorted(set(groups) - {self.level, self.versus})
+        terms = [TERM, *(f"I(group == {name!r})" for name in map(str, others))]
+        column = 1.0 * (groups == self.level)[simulator.trials.subject]
+        formula = f"{self.parameter} ~ {' + '.join(terms)}"
+        return Planted(values, {}, column, formula, self.coefficient)
+
+
+def designed_difference(
+    name: str | None, simulator: Simulator, truths: Mapping[str, Truth]
+) -> DesignedDifference | None:
+    """The largest standardised difference between two groups, in the parameter if one is named."""
+    named = name and chosen_parameter(name, simulator, truths)
+    own = {str(g): simulator.truths(g, truths) for g in dict.fromkeys(simulator.schedule.groups)}
+    found = []
+    for parameter, (versus, level) in product(simulator.parameters, combinations(own, 2)):
+        if parameter.inert or named not in (None, parameter.name):
+            continue
+        pair = own[versus][parameter.name], own[level][parameter.name]
+        if pair[0].location != pair[1].location:
+            with np.errstate(all="ignore"):
+                gap = np.diff(parameter.link.from_natural(np.array([t.location for t in pair])))[0]
+                size = gap / np.sqrt(np.mean([truth.spread**2 for truth in pair]))
+            found.append(DesignedDifference(parameter.name, level, versus, float(size), float(gap)))
+    return max(found, key=lambda difference: abs(difference.size), default=None)
 
 
 def chosen_parameter(name: str | None, simulator: Simulator, truths: Mapping[str, Truth]) -> str:

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from conation.core.errors import listing
-from conation.studies.power_analysis.effects import Effect
 from conation.studies.power_analysis.questions import FAILED, UNCONVERGED
 
 _POOR_RECOVERY = 0.7
@@ -93,7 +92,7 @@ def recovery_doubts(
 
 
 def power_answer(
-    effect: Effect,
+    effect: str,
     power: pd.DataFrame,
     ranking: pd.DataFrame,
     reliability: pd.DataFrame,
@@ -101,7 +100,7 @@ def power_answer(
 ) -> list[str]:
     best = ranking.iloc[0]
     lines = [f"Simulated studies looked for {effect}."]
-    if not effect.size:
+    if not power["size"].any():
         rate = power["power"].mean()
         lines.append(f"With no true effect, {rate:.1%} of them found one; 5% is expected.")
     elif pd.notna(best["subjects"]):

@@ -13,7 +13,7 @@ from conation.core.errors import InputError
 from conation.files.settings import REQUIRED, accepts_settings, call_arguments
 from conation.files.sources import FilePath
 from conation.studies.power_analysis.curves import subjects_needed
-from conation.studies.power_analysis.effects import Effect, chosen_parameter
+from conation.studies.power_analysis.effects import Effect, chosen_parameter, designed_difference
 from conation.studies.power_analysis.findings import power_answer, power_doubts, troubles
 from conation.studies.power_analysis.questions import Detect, Retest
 from conation.studies.power_analysis.results import (
@@ -70,12 +70,13 @@ def power(
     trials: int | Sequence[int] | None = None,
     parameter: str | None = None,
     effect: str = "group",
-    size: float = 0.5,
+    size: float | None = None,
     effect_spread: float = 1.0,
     target: float = 0.8,
     retests: int | None = None,
     population: Fit | FilePath | None = None,
     method: str = "laplace",
+    careless: bool = True,
     prior: Mapping[str, Any] | None = None,
     set: Mapping[str, float] | None = None,
     option: Mapping[str, Any] | None = None,
@@ -95,16 +96,19 @@ def power(
         subjects: The numbers to try, each counting all groups together.
         repeats: How many replicates of each design and size.
         trials: The numbers of trials a subject to try. By default, the design's own.
-        parameter: The one that the effect is on. By default, the first κ or χ that varies.
+        parameter: The one that the effect is on. By default, that in which the design's groups
+            differ most, or else the first κ or χ that varies.
         effect: `"group"`, for two halves of the subjects; `"condition"`, for two halves of each
             subject's rooms or trials; or `"correlation"`, with a score such as of symptoms.
         size: Cohen's d, or Pearson's r, for the true parameter on its link scale. The unit of d is
-            the parameter's SD between people.
+            the parameter's SD between people. By default, a `"group"` effect is the design's own
+            difference between its groups, if it has one. Otherwise the default is 0.5.
         effect_spread: The SD of people's own condition effects, in that unit. At 1, d is also d_z.
         target: The power to reach.
         retests: How many pairs of sessions measure reliability; by default `repeats`, up to 20.
         population: An earlier fit, or its folder, whose people the simulated ones will be like.
         method: How each replicate is fitted: `"laplace"`, or `"nuts"`, which is slower.
+        careless: As in `fit`. No simulated subject is careless.
         prior: As in `fit`. It bears on the fit, and not on who is simulated.
         set: Parameters to hold at a value, in both the simulation and the fit.
         option: The models' structure. It wins over the earlier fit's, and that over the design's.
@@ -128,7 +132,7 @@ def power(
     setup = set_up(
         design,
         model,
-        analysis_of((), prior, set, method, min_ess, max_draws),
+        analysis_of((), prior, set, careless, method, min_ess, max_draws),
         subjects=subjects,
         trials=trials,
         population=population,
@@ -145,11 +149,11 @@ def power(
     fill([*tests, *again], out, scheduler)
     replicates = replicate_table([*tests, *again])
     table = pd.DataFrame(map(_power, tests))
-    ranking = _ranking(table, target if size else None)
+    ranking = _ranking(table, target if size != 0 else None)
     rows = [row for tally in again for row in _reliability(tally, setup.parameters(tally.study))]
     reliability = pd.DataFrame(rows, columns=_RELIABILITY)
-    planted = Effect(" or ".join(table["parameter"].unique()), effect, size, effect_spread)
-    answer = power_answer(planted, table, ranking, reliability, target)
+    sought = dict.fromkeys(str(tally.question.effect) for tally in tests)  # type: ignore[attr-defined]
+    answer = power_answer(" or ".join(sought), table, ranking, reliability, target)
     doubts = [*setup.doubts, *troubles(replicates), *power_doubts(table, setup.population)]
     run = describe_run("power", call_arguments(), tests, answer, doubts)
     result = Power(setup.population, replicates, run, table, ranking, reliability)
@@ -166,10 +170,16 @@ def _check(model: Models, target: float, retests: int | None) -> None:
         raise InputError(f"--retests is {retests!r}. Give 0 to {MOST_REPEATS:,}.")
 
 
-def _detect(study: Study, parameter: str | None, kind: str, size: float, spread: float) -> Detect:
+def _detect(
+    study: Study, parameter: str | None, kind: str, size: float | None, spread: float
+) -> Detect:
     """The question for a study, tried once so that an impossible one is refused at the start."""
-    name = chosen_parameter(parameter, study.simulator(0), study.truths)
-    effect = Effect(name, kind, float(size), float(spread))
+    simulator = study.simulator(0)
+    own = (
+        size is None and kind == "group" and designed_difference(parameter, simulator, study.truths)
+    )
+    name = chosen_parameter(parameter, simulator, study.truths)
+    effect = own or Effect(name, kind, 0.5 if size is None else float(size), float(spread))
     simulator, table, planted = Detect(effect).simulate(study, 0)
     study.prepare(simulator, table, [planted.formula])
     return Detect(effect)

@@ -11,7 +11,7 @@ import pandas as pd
 from conation.api.fit import ranking
 from conation.api.simulator import Simulator
 from conation.inference.estimate import Estimate
-from conation.studies.power_analysis.effects import TERM, Effect, Planted
+from conation.studies.power_analysis.effects import TERM, DesignedDifference, Effect, Planted
 from conation.studies.power_analysis.study import Study
 
 CONVERGED = "converged"
@@ -67,7 +67,7 @@ class Refit:
 class Detect:
     """Whether the 95% interval of a planted effect excludes zero."""
 
-    effect: Effect
+    effect: Effect | DesignedDifference
 
     def simulate(self, study: Study, index: int) -> tuple[Simulator, pd.DataFrame, Planted]:
         simulator = study.simulator(index)

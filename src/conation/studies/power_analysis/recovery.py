@@ -82,6 +82,7 @@ def recover(
     population: Fit | FilePath | None = None,
     formula: str | Sequence[str] = (),
     method: str = "laplace",
+    careless: bool = True,
     prior: Mapping[str, Any] | None = None,
     set: Mapping[str, float] | None = None,
     option: Mapping[str, Any] | None = None,
@@ -106,6 +107,7 @@ def recover(
         population: An earlier fit, or its folder, whose people the simulated ones will be like.
         formula: As in `fit`.
         method: How each replicate is fitted: `"laplace"`, or `"nuts"`, which is slower.
+        careless: As in `fit`. No simulated subject is careless.
         prior: As in `fit`. It bears on the fit, and not on who is simulated.
         set: Parameters to hold at a value, in both the simulation and the fit.
         option: The models' structure. It wins over the earlier fit's, and that over the design's.
@@ -132,7 +134,7 @@ def recover(
     setup = set_up(
         design,
         model,
-        analysis_of(formula, prior, set, method, min_ess, max_draws),
+        analysis_of(formula, prior, set, careless, method, min_ess, max_draws),
         subjects=subjects,
         trials=trials,
         population=population,

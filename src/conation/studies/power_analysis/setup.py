@@ -52,6 +52,7 @@ def analysis_of(
     formula: str | Sequence[str],
     prior: Mapping[str, Any] | None,
     fixed: Mapping[str, float] | None,
+    careless: bool,
     method: str,
     min_ess: int,
     max_draws: int | None,
@@ -59,7 +60,9 @@ def analysis_of(
     """How each replicate is to be fitted."""
     check_sampler(method, min_ess, max_draws)
     formulas = tuple(listed(formula))
-    return Analysis(formulas, nest(prior or {}), dict(fixed or {}), method, min_ess, max_draws)
+    return Analysis(
+        formulas, nest(prior or {}), dict(fixed or {}), careless, method, min_ess, max_draws
+    )
 
 
 def check_repeats(repeats: int) -> None:

@@ -19,6 +19,7 @@ from conation.core.schedule import Truth
 from conation.core.trials import Trials
 from conation.files.trial_table import read_trials
 from conation.inference.estimate import Estimate, estimate
+from conation.population.building import Hierarchy
 from conation.population.population import Population
 from conation.tasks import Design
 
@@ -30,6 +31,7 @@ class Analysis:
     formulas: tuple[str, ...]
     prior: Mapping[str, Mapping[str, str]]
     fixed: Mapping[str, float]
+    careless: bool
     method: str
     min_ess: int
     max_draws: int | None
@@ -80,7 +82,8 @@ class Study:
         trials = read_trials(table, reference_state=simulator.schedule.reference_state)
         how = self.analysis
         formulas = [*how.formulas, *formulas]
-        return trials, populations(self.fitted, trials, formulas, how.prior, how.fixed)
+        hierarchy = Hierarchy(how.careless)
+        return trials, populations(self.fitted, trials, formulas, how.prior, how.fixed, hierarchy)
 
     def fit(
         self,
