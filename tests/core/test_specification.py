@@ -43,7 +43,8 @@ def test_five_trials_of_one_subject_get_the_cohorts_model(model):
     whole, population = bound(specification, cohort)
     alone, own = bound(stored(specification), few)
     assert (alone.model, alone.parameters) == (whole.model, whole.parameters)
-    assert (own.priors, own.fixed) == (population.priors, population.fixed)
+    assert own.fixed == population.fixed
+    np.testing.assert_equal(tuple(own.prior), tuple(population.prior))
     found = conation.replay(few, specification=stored(specification))["log_likelihood"]
     expected = conation.replay(cohort, model)["log_likelihood"][few.index]
     np.testing.assert_allclose(found, expected, atol=1e-12)

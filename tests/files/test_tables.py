@@ -171,7 +171,7 @@ def test_clear_numbers(tmp_path, text, value):
         ("subject,rewrad\n1,1\n", "Did you mean 'rewrad'"),
         ("subject,reward", "no rows"),
         ("", "is empty"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged"),
         (b"PK\x03\x04broken", "damaged"),
         (b"PAR1broken", "damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81", "not text"),

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
-from scipy.stats import norm
+from scipy.special import logsumexp, softmax
+from scipy.stats import halfnorm, norm, qmc
 
 from conation import IDENTITY, Learner, Model, Normal, Parameter, Prior, Response
 from conation.api.reading import read_trials
 from conation.api.specify import populations
+from conation.population.building import Hierarchy
 
 SUBJECTS, ROWS = 24, 8
 LOCATION, SPREAD = Prior(1.0, 2.0), Prior(0.0, 1.5)
@@ -141,32 +142,53 @@ def bent_posterior(rows, curve):
 def prepared(rows, model, formulas=()):
     """The first arguments of `estimate`."""
     trials = read_trials(rows)
-    [(model, population)] = populations([model], trials, formulas, {}, {})
+    [(model, population)] = populations([model], trials, formulas, {}, {}, Hierarchy())
     return model, trials, population
 
 
-def regression(rows, fixed, scales, random, spreads):
-    """The exact posterior mean and SD of a mixed model's coefficients, the intercept first.
+def prior_points(dimensions):
+    """Evenly spread through the unit cube: (dimensions, points)."""
+    return qmc.Sobol(dimensions, seed=0).random_base2(min(16, 10 + 2 * dimensions)).T
 
-    `fixed` and `random` are (rows, columns). `scales` are the SDs of the coefficients' priors, and
-    `spreads` the scales of the half-normal priors on the random effects.
+
+def spread_at(share):
+    return halfnorm.ppf(share, scale=SPREAD.scale)
+
+
+def covariance_of(first, second, correlation):
+    """(..., 2, 2), from two SDs and their correlation."""
+    first, second, between = np.broadcast_arrays(first**2, second**2, first * second * correlation)
+    return np.stack([np.stack([first, between], -1), np.stack([between, second], -1)], -1)
+
+
+class MixedModel:
+    """The exact posterior of a linear mixed model, the intercept first.
+
+    `fixed` and `random` are (rows, columns), and `prior` is the covariance of the coefficients,
+    which are integrated in closed form. `covariances` are points from the prior of the random
+    effects' covariance: (points, 1 or subjects, columns, columns).
     """
-    centre, prior = np.eye(len(scales))[0] * LOCATION.centre, np.diag(np.power(scales, -2.0))
-    x = fixed.reshape(len(rows) // ROWS, ROWS, -1)
-    y = (rows["response"].to_numpy() - fixed @ centre).reshape(-1, ROWS, 1)
-    z = random.reshape(len(x), ROWS, -1)
-    found = []
-    for point in np.ndindex(*[30] * len(spreads)):
-        relative = (np.array(point) + 0.5) / 20
-        covariance = np.eye(ROWS) + z * (relative * spreads) ** 2 @ z.mT
-        inverse = np.linalg.inv(covariance)
-        precision = prior + (x.mT @ inverse @ x).sum(axis=0)
-        linear = (x.mT @ inverse @ y).sum(axis=0)[:, 0]
-        mean = np.linalg.solve(precision, linear)
-        deviance = np.linalg.slogdet(covariance)[1].sum() + np.linalg.slogdet(precision)[1]
-        deviance += (y.mT @ inverse @ y).sum() - mean @ linear + (relative**2).sum()
-        found.append((-deviance / 2, mean, np.diag(np.linalg.inv(precision))))
-    heights, means, variances = map(np.array, zip(*found, strict=True))
-    weights = np.exp(heights - logsumexp(heights))
-    mean = weights @ means
-    return centre + mean, np.sqrt(weights @ (variances + means**2) - mean**2)
+
+    def __init__(self, rows, fixed, prior, random, covariances):
+        centre = np.eye(len(prior))[0] * LOCATION.centre
+        data = np.column_stack([fixed, rows["response"].to_numpy() - fixed @ centre])
+        data = data.reshape(len(rows) // ROWS, ROWS, -1)
+        z = random.reshape(len(data), ROWS, -1)
+        widening = np.eye(z.shape[-1]) + covariances @ (z.mT @ z)
+        shrunk = np.linalg.solve(widening, np.broadcast_to(covariances, widening.shape))
+        seen = z.mT @ data
+        products = (data.mT @ data).sum(axis=0)
+        products = products - np.einsum("ski,pskl,slj->pij", seen, shrunk, seen, optimize=True)
+        variance = np.linalg.inv(np.linalg.inv(prior) + products[:, :-1, :-1])
+        linear = products[:, :-1, -1]
+        mean = np.einsum("pij,pj->pi", variance, linear)
+        deviance = np.linalg.slogdet(widening)[1].sum(axis=1) - np.linalg.slogdet(variance)[1]
+        deviance += products[:, -1, -1] - (mean * linear).sum(axis=1)
+        self.weights = softmax(-deviance / 2)
+        assert 1 / (self.weights**2).sum() > 100
+        self.coefficients = self.moments(centre + mean, np.einsum("pii->pi", variance))
+
+    def moments(self, values, variance=0.0):
+        """The posterior mean and SD of something that has a value at each point."""
+        mean = self.weights @ values
+        return mean, np.sqrt(self.weights @ (values**2 + variance) - mean**2)

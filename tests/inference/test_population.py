@@ -1,92 +1,91 @@
-"""The population's algebra, and a correlation added by a subclass that changes nothing else."""
+"""The population's algebra against the same distribution written out in full."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import jax
 import numpy as np
 import pytest
-from inference.gaussian import GAUSSIAN, ROWS, SUBJECTS, prepared, study
-from scipy.special import softmax
-from scipy.stats import multivariate_normal
+from inference.gaussian import (
+    GAUSSIAN,
+    LOCATION,
+    ROWS,
+    SUBJECTS,
+    MixedModel,
+    covariance_of,
+    prepared,
+    prior_points,
+    spread_at,
+    study,
+)
+from scipy.special import expit, logsumexp, softmax
+from scipy.stats import halfnorm, kstest, multivariate_normal, norm
 
-from conation import Prior
+import conation
 from conation.core.compiling import precision
-from conation.evaluation.identifiability import identifiability
 from conation.inference.estimate import METHODS, estimate
 from conation.inference.marginal import Marginal
 from conation.inference.sites import Sites
-from conation.population.population import Population
+from conation.population.group_vector import GroupPrior, correlated_pairs
 
 
-class Correlated(Population):
-    """The first two coordinates have the correlation tanh(the group vector's last entry)."""
-
-    @cached_property
-    def priors(self):
-        return Population.priors.func(self) | {("level", "correlation"): Prior(0.0, 1.0)}
-
-    def correlation_root(self, group):
-        xp = group.__array_namespace__()
-        size = self.arrays.design.shape[1]
-        r = xp.tanh(group[..., -1:])
-        identity = np.eye(size).reshape(size, size, *[1] * r.ndim)
-        second = identity[1][:, None]
-        return identity + second * (r * identity[0] + (xp.sqrt(1 - r**2) - 1) * identity[1])
-
-
-@pytest.fixture(scope="module", params=[Population, Correlated])
+@pytest.fixture(scope="module", params=[False, True], ids=["attentive", "careless"])
 def marginal(request):
-    """Three coordinates, seven subjects, a covariate, and spreads with Cauchy priors."""
-    *_, population = prepared(study(subjects=7), GAUSSIAN, ["level ~ age + drug + dose"])
-    parameter = replace(population.coordinates[0].parameter, spread=Prior(0, 1.5, "cauchy"))
-    coordinates = [replace(each, parameter=parameter) for each in population.coordinates]
+    """A level and a slope, in seven subjects of two groups. The group vector has four coefficients,
+    two log spreads, their two differences between groups, and a correlation."""
+    *_, population = prepared(study(subjects=7), GAUSSIAN, ["level ~ sensitised + age + drug"])
     rng = np.random.default_rng(0)
-    roots = rng.normal(size=(3, 4, 7))
-    sites = Sites(np.einsum("iks,jks->ijs", roots, roots), rng.normal(size=(3, 7)))
-    return Marginal(request.param(coordinates, {}), sites)
+    if request.param:
+        population = replace(population, careless_evidence=rng.normal(2, 1, 7))
+    roots = rng.normal(size=(2, 4, 7))
+    return Marginal(
+        population, Sites(np.einsum("iks,jks->ijs", roots, roots), rng.normal(size=(2, 7)))
+    )
 
 
 def groups(marginal, count):
-    units = marginal.population.units
+    units = marginal.population.prior.units
     return np.random.default_rng(1).normal(0, 0.5, (count, len(units))) * units
 
 
-def normals(population, group):
-    """Each subject's mean, and the covariance, written out in full."""
-    age = population.coordinates[0].terms["age"]
-    means = np.column_stack([group[0] + group[1] * age, *np.outer(group[2:4], np.ones(7))])
-    correlation = np.eye(3)
-    correlation[[0, 1], [1, 0]] = np.tanh(group[7:].sum())
-    return means, correlation * np.exp(group[4:7] + group[4:7, None])
+def normals(group):
+    """Each subject's mean and covariance. Spreads are those of the average and the difference."""
+    people = study(subjects=7)[::ROWS]
+    sensitised, age = (people[c].to_numpy() - people[c].mean() for c in ("sensitised", "age"))
+    means = np.column_stack([group[0] + group[1] * sensitised + group[2] * age, [group[3]] * 7])
+    spreads = np.exp(group[4:6, None] + group[6:8, None] * sensitised)
+    from_average = np.array([[1, -0.5], [0, 1]])
+    return means, from_average @ covariance_of(*spreads, np.tanh(group[8])) @ from_average.T
 
 
 def test_densities_and_whitening(marginal):
     population = marginal.population
     batch = groups(marginal, 4)
-    theta = np.random.default_rng(2).normal(size=(3, 4, 7))
-    expected = []
-    for group, points in zip(batch, theta.swapaxes(0, 1), strict=True):
-        means, covariance = normals(population, group)
-        expected.append(multivariate_normal(cov=covariance).logpdf(points.T - means))
-    expected = np.array(expected) + 1.5 * np.log(2 * np.pi)
+    theta = np.random.default_rng(2).normal(size=(2, 4, 7))
+    expected = [
+        [
+            multivariate_normal.logpdf(*own) + np.log(2 * np.pi)
+            for own in zip(points.T, *normals(group), strict=True)
+        ]
+        for group, points in zip(batch, theta.swapaxes(0, 1), strict=True)
+    ]
     np.testing.assert_allclose(population.log_prob(batch, theta), expected)
     np.testing.assert_allclose(population.log_prob(batch[0], theta)[0], expected[0])
     np.testing.assert_allclose(population.unwhiten(batch, population.whiten(batch, theta)), theta)
     origin = theta.mean(axis=1)
-    statistics = population.statistics(batch[0], theta - origin[:, None])
+    statistics = population.statistics(theta - origin[:, None])
     found = (population.natural_parameters(batch, origin) * statistics).sum(axis=0)
     np.testing.assert_allclose(found, expected)
 
 
 def test_subjects_are_integrated_out_as_a_convolution_of_gaussians(marginal):
     def convolved(group):
-        means, covariance = normals(marginal.population, group)
         errors = np.linalg.inv(np.moveaxis(marginal.sites.precision, -1, 0))
         return np.array(
             [
                 multivariate_normal(mean, error + covariance).logpdf(error @ linear)
-                for mean, error, linear in zip(means, errors, marginal.sites.linear.T, strict=True)
+                for mean, covariance, error, linear in zip(
+                    *normals(group), errors, marginal.sites.linear.T, strict=True
+                )
             ]
         )
 
@@ -102,58 +101,122 @@ def test_closed_form_derivatives_match_autodiff(marginal):
         slope, along = jax.linearize(jax.jit(jax.grad(marginal.log_density)), group)
         hessian = np.array([along(axis) for axis in np.eye(len(group))])
     exact = np.ones_like(curvature, bool)
-    if isinstance(marginal.population, Correlated):
-        # The closed form leaves out a term between two entries that shape the same covariance.
-        exact[np.ix_([4, 5, 7], [4, 5, 7])] = np.eye(3)
+    # The closed form leaves out a term between two entries that shape the same covariance.
+    exact[4:9, 4:9] = np.eye(5)
     np.testing.assert_allclose(gradient, slope, atol=1e-4)
     np.testing.assert_allclose(curvature[exact], -hessian[exact], atol=1e-4, rtol=1e-5)
 
 
-def exact_correlated(rows, population):
-    """Means and SDs of the group's five entries, then of θ. The two locations are integrated in
-    closed form, and the spreads and the correlation on a grid."""
-    x = np.column_stack([np.ones(ROWS), population.coordinates[1].rows[:ROWS]])
-    error = np.linalg.inv(x.T @ x)
-    own = rows["response"].to_numpy().reshape(-1, ROWS) @ x @ error
-    centre, scale = np.array([(p.centre, p.scale) for p in population.priors.values()]).T
-    spread = np.linspace(0.05, 3.45, 35)
-    grid = np.stack(np.meshgrid(spread, spread, np.linspace(-4, 4, 41)), -1).reshape(-1, 3)
-    correlation = np.eye(2) + np.tanh(grid[:, 2, None, None]) * (1 - np.eye(2))
-    covariance = correlation * grid[:, :2, None] * grid[:, None, :2]
-    inverse = np.linalg.inv(covariance + error)
-    offsets = own - centre[:2]
-    variance = np.linalg.inv(len(own) * inverse + np.diag(scale[:2] ** -2))
-    linear = inverse @ offsets.sum(axis=0)
-    mean = np.einsum("gij,gj->gi", variance, linear)
-    heights = len(own) * np.linalg.slogdet(inverse)[1] + np.linalg.slogdet(variance)[1]
-    heights += (mean * linear).sum(axis=1) - np.einsum("gij,ij->g", inverse, offsets.T @ offsets)
-    weights = softmax((heights - ((grid / scale[2:]) ** 2).sum(axis=1)) / 2)
-    pooling = error @ inverse
-    theta = own.T - pooling @ (offsets.T - mean[..., None])
-    within = np.einsum("gii->gi", error - pooling @ error + pooling @ variance @ pooling.mT)
-    means = np.hstack([centre[:2] + mean, grid, theta.reshape(len(grid), -1)])
-    variances = np.hstack([np.einsum("gii->gi", variance), 0 * grid, within.repeat(len(own), 1)])
-    first = weights @ means
-    return first, np.sqrt(weights @ (variances + means**2) - first**2)
+def test_the_prior_is_uniform_over_correlation_matrices():
+    """Then each of the correlations among four coordinates is 2·Beta(2, 2) − 1."""
+    *_, population = prepared(study(), GAUSSIAN, ["level ~ drug * dose"])
+    prior = GroupPrior.of(population.regressions, correlated_pairs([4]), False)
+    rng = np.random.default_rng(0)
+    grid = np.linspace(-6, 6, 2001)
+    group = np.zeros((2000, len(prior.units)))
+    for entry in np.flatnonzero(prior.lkj):
+        along = np.outer(grid, np.arange(len(prior.units)) == entry)
+        group[:, entry] = rng.choice(grid, len(group), p=softmax(prior.log_prob(along)))
+    root = (population.arrays.inverse_basis @ population.scale(group))[:, 0]
+    correlations = root @ root.mT
+    np.testing.assert_allclose(np.einsum("pii->pi", correlations), 1)
+    for row, column in correlated_pairs([4]):
+        assert kstest(correlations[:, row, column], "beta", (2, 2, -1, 2)).pvalue > 0.001
+
+
+def assert_close(table, mean, sd):
+    """`correlations.csv` has no SD, so the interval's width stands in for it."""
+    assert (abs(table["mean"] - mean) < 0.15 * sd).all()
+    np.testing.assert_allclose(table.get("sd", table.eval("(upper - lower) / 3.92")), sd, rtol=0.15)
+
+
+@pytest.fixture(scope="module")
+def two_conditions():
+    rng = np.random.default_rng(0)
+    levels = rng.multivariate_normal([0.5, 1.5], [[1, 0.7], [0.7, 2]], SUBJECTS)
+    rows = study()
+    own = levels[rows.index // ROWS, rows["drug"]]
+    return rows.assign(response=own + rng.standard_normal(len(rows)))
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_correlated_population_matches_its_exact_posterior(method):
-    rng = np.random.default_rng(0)
-    level, slope = rng.multivariate_normal([0.5, 1], [[1, 0.8], [0.8, 1]], SUBJECTS).T.repeat(
-        ROWS, 1
-    )
+def test_a_level_and_its_slope_match_their_exact_posterior(two_conditions, method):
+    rows = two_conditions
+    fit = conation.fit(rows, GAUSSIAN, formula="level ~ drug", method=method, min_ess=1000)
+    average, difference, correlation = prior_points(3)
+    covariances = covariance_of(*spread_at([average, difference]), 2 * correlation - 1)
+    design = np.column_stack([np.ones(len(rows)), rows["drug"] - 0.5])
+    exact = MixedModel(rows, design, np.eye(2) * LOCATION.scale**2, design, covariances[:, None])
+    from_average = np.array([[1, -0.5], [0, 1]])
+    own = from_average @ covariances @ from_average.T
+    spreads = np.sqrt(np.einsum("pii->pi", own))
+    assert fit.converged
+    assert_close(fit.effects, *np.array(exact.coefficients)[:, 1:])
+    assert_close(fit.group[2:], *exact.moments(spreads))
+    assert_close(fit.correlations, *exact.moments(own[:, :1, 1] / spreads.prod(1, keepdims=True)))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_reliability_matches_its_exact_posterior_when_some_missed_a_sitting(two_conditions, method):
+    rows = two_conditions.sort_values(["subject", "drug"]).assign(trial=study()["trial"].to_numpy())
+    rows["visit"] = np.where((rows["subject"] < "s04"), 1, rows["drug"] + 1)
+    fit = conation.fit(rows, GAUSSIAN, retest="visit", method=method, min_ess=1000)
+    first, second, correlation = prior_points(3)
+    covariances = covariance_of(*spread_at([first, second]), 2 * correlation - 1)
+    later = rows["visit"] == 2
+    fixed = np.column_stack([np.ones(len(rows)), later - later.mean()])
+    random = np.column_stack([~later, later]) * 1.0
+    exact = MixedModel(rows, fixed, np.eye(2) * LOCATION.scale**2, random, covariances[:, None])
+    assert fit.converged
+    assert len(fit.subjects) == 2 * SUBJECTS - 4
+    assert_close(fit.effects, *np.array(exact.coefficients)[:, 1:])
+    assert_close(fit.reliability, *exact.moments(2 * correlation[:, None] - 1))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_groups_spread_matches_its_exact_posterior(method):
     rows = study()
-    rows["response"] = level + slope * rows["drug"] + rng.standard_normal(len(rows))
-    model, trials, independent = prepared(rows, GAUSSIAN, ["level ~ drug"])
-    population = Correlated(independent.coordinates, independent.fixed)
-    found = estimate(model, trials, population, rng, method, min_ess=1000)
-    mean, sd = exact_correlated(rows, population)
-    group = np.stack(list(population.quantities(np.vstack(found.draws.group)).values()), axis=1)
-    draws = np.hstack([group, found.draws.theta.reshape(len(group), -1)])
+    rng = np.random.default_rng(0)
+    level = rng.normal(0.5, np.tile([0.3, 1.5], SUBJECTS // 2)).repeat(ROWS)
+    rows["response"] = level + rng.standard_normal(len(rows))
+    fit = conation.fit(rows, GAUSSIAN, formula="level ~ sensitised", method=method, min_ess=1000)
+    spread, ratio = prior_points(2)[..., None]
+    spreads = spread_at(spread) * np.exp(0.75 * norm.ppf(ratio) * [-0.5, 0.5])
+    fixed = np.column_stack([np.ones(len(rows)), rows["sensitised"] - 0.5])
+    covariances = np.tile(spreads**2, SUBJECTS // 2)[..., None, None]
+    exact = MixedModel(rows, fixed, np.eye(2) * LOCATION.scale**2, fixed[:, :1], covariances)
+    assert list(fit.spreads["group"]) == ["sensitised = 0", "sensitised = 1"]
+    assert_close(fit.spreads, *exact.moments(spreads))
+    assert_close(fit.effects, *np.array(exact.coefficients)[:, 1:])
+
+
+@pytest.mark.parametrize("method", [*METHODS, "jumps"])
+def test_a_mixture_with_careless_subjects_matches_quadrature(method, monkeypatch):
+    """Here a careless subject's responses have a mean of −1, which is not far from the others'."""
+    if method == "jumps":
+        monkeypatch.setattr("conation.inference.approximation._MOST_LOW_ESS", -1)
+    rng = np.random.default_rng(0)
+    rows = study()
+    level = np.where(np.arange(SUBJECTS) < 5, -1, rng.normal(0.7, 0.6, SUBJECTS))
+    rows["response"] = level.repeat(ROWS) + rng.standard_normal(len(rows))
+    responses = rows["response"].to_numpy().reshape(SUBJECTS, ROWS)
+    model, trials, population = prepared(rows, GAUSSIAN)
+    population = replace(population, careless_evidence=norm.logpdf(responses, -1).sum(axis=1))
+    found = estimate(model, trials, population, rng, method.replace("jumps", "nuts"), 1000)
+
+    axes = np.linspace(-0.7, 1.8, 60), np.linspace(0.01, 2, 60), np.linspace(-7, 1, 40)
+    location, spread, logit = (grid.reshape(-1, 1) for grid in np.meshgrid(*axes))
+    average = responses.mean(axis=1)
+    attentive = norm.logpdf(average, location, np.sqrt(spread**2 + 1 / ROWS))
+    attentive += np.log(expit(-logit))
+    careless = norm.logpdf(average, -1, ROWS**-0.5) + np.log(expit(logit))
+    either = logsumexp([attentive, careless], axis=0)
+    prior = norm.logpdf(location, LOCATION.centre, LOCATION.scale) + norm.logpdf(logit, -3, 1)
+    weights = softmax(either.sum(axis=1) + (prior + halfnorm.logpdf(spread, scale=1.5))[:, 0])
+    group = np.hstack([location, spread])
+    mean = weights @ group
+    probability = weights @ np.exp(careless - either)
     assert found.converged
-    assert mean[4] > 1.5 * sd[4]
-    assert (abs(draws.mean(axis=0) - mean) < 0.15 * sd).all()
-    np.testing.assert_allclose(draws.std(axis=0), sd, rtol=0.15)
-    assert "correlation" in set(found.group["term"])
-    assert not identifiability(population, found.draws)["at_prior"].any()
+    assert ((probability > 0.2) & (probability < 0.8)).any()
+    assert_close(found.group, mean, np.sqrt(weights @ group**2 - mean**2))
+    np.testing.assert_allclose(found.evidence["careless"], probability, atol=0.06)

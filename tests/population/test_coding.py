@@ -9,7 +9,7 @@ import pytest
 
 from conation import IDENTITY, InputError, Parameter, Prior
 from conation.files.trial_table import read_trials
-from conation.population.formulas import coordinates_of
+from conation.population.regression import regression_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -39,12 +39,11 @@ HUNGRY = replace(EVERYWHERE, state="hungry")
 
 
 def coding_of(formula):
-    return coordinates_of(EVERYWHERE, formula, COHORT, COHORT.covariate)[1]
+    return regression_of(EVERYWHERE, formula, COHORT).coding
 
 
 def coded(formula, table):
-    trials = read_trials(table)
-    return coordinates_of(EVERYWHERE, formula, trials, trials.covariate, coding_of(formula))[0]
+    return regression_of(EVERYWHERE, formula, read_trials(table), coding=coding_of(formula))
 
 
 @pytest.mark.parametrize("parameter", [EVERYWHERE, HUNGRY], ids=["everywhere", "hungry"])
@@ -71,23 +70,20 @@ def coded(formula, table):
     ],
 )
 def test_each_subject_alone_gets_the_values_of_the_cohort(formula, parameter):
-    cohort, coding = coordinates_of(parameter, formula, COHORT, COHORT.covariate)
-    text = json.dumps(coding, allow_nan=False, sort_keys=True)
-    assert json.loads(text) == coding
+    cohort = regression_of(parameter, formula, COHORT)
+    text = json.dumps(cohort.coding, allow_nan=False, sort_keys=True)
+    assert json.loads(text) == cohort.coding
     assert "person" not in text
     for index, trials in enumerate(ALONE):
-        alone, after = coordinates_of(
-            parameter, formula, trials, trials.covariate, json.loads(text)
-        )
-        assert after == coding
-        for own, whole in zip(alone, cohort, strict=True):
+        alone = regression_of(parameter, formula, trials, coding=json.loads(text))
+        assert alone.coding == cohort.coding
+        assert list(alone.terms) == list(cohort.terms)
+        for term, values in cohort.terms.items():
+            np.testing.assert_allclose(alone.terms[term], values[:, [index]], rtol=0, atol=1e-12)
+        for own, whole in zip(alone.coordinates, cohort.coordinates, strict=True):
             assert own.name == whole.name
-            assert own.units == whole.units
-            assert list(own.terms) == list(whole.terms)
             assert own.informed.tolist() == [whole.informed[index]]
-            for term, values in whole.terms.items():
-                np.testing.assert_allclose(own.terms[term], values[[index]], rtol=0, atol=1e-12)
-            if whole.slope:
+            if whole.is_slope:
                 expected = whole.rows[COHORT.subject == index]
                 np.testing.assert_allclose(own.rows, expected, rtol=0, atol=1e-12)
 
@@ -95,10 +91,10 @@ def test_each_subject_alone_gets_the_values_of_the_cohort(formula, parameter):
 def test_a_new_subject_is_measured_against_the_cohort():
     ages = TABLE.groupby("subject")["age"].first()
     newcomer = TABLE[PERSON == 3].assign(age=90.0)
-    (level,) = coded("scale(age)", newcomer)
+    level = coded("scale(age)", newcomer)
     assert level.terms["scale(age)"] == pytest.approx((90 - ages.mean()) / ages.std())
     # A spline of degree 1 with no inner knot is a line, which continues past the oldest subject.
-    (level,) = coded("bs(age, degree=1)", newcomer)
+    level = coded("bs(age, degree=1)", newcomer)
     assert level.terms["bs(age, degree=1)[1]"] == pytest.approx((90 - ages.mean()) / np.ptp(ages))
 
 

@@ -14,7 +14,7 @@ from inference.gaussian import GAUSSIAN
 import conation
 from conation import InputError
 from conation.files.trial_table import read_trials
-from conation.population.formula_matrix import design_matrix
+from conation.population.formula_matrix import DesignMatrix
 from conation.population.formula_rows import FormulaRows
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -56,7 +56,7 @@ EVERYWHERE = np.ones(len(TABLE), bool)
 
 
 def matrix(text, acts=EVERYWHERE):
-    return design_matrix(text, FormulaRows(TRIALS, TRIALS.covariate, acts))
+    return DesignMatrix(text, FormulaRows(TRIALS, acts)).columns
 
 
 def assert_columns(text, expected):

@@ -1,7 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
-from inference.gaussian import GAUSSIAN, LOCATION, ROWS, SPREAD, regression, study
+from inference.gaussian import (
+    GAUSSIAN,
+    LOCATION,
+    ROWS,
+    MixedModel,
+    covariance_of,
+    prior_points,
+    spread_at,
+    study,
+)
+from scipy.linalg import block_diag
+from scipy.stats import norm
 
 import conation
 from conation import InputError
@@ -36,9 +47,15 @@ def test_between_subjects(rows, method):
         [rows["diagnosis"] == "depressed", rows["diagnosis"] == "manic", rows["age"]]
     )
     ones = np.ones((len(rows), 1))
-    scales = LOCATION.scale / np.array([1, 1, 1, 2 * rows["age"].std(ddof=0)])
     fixed = np.hstack([ones, columns - columns.mean(axis=0)])
-    assert_matches(found, *regression(rows, fixed, scales, ones, [SPREAD.scale]))
+    # Three groups' means are independent beforehand, and so are their log spreads.
+    prior = block_diag(1, (1 + np.eye(2)) * 3 / 4, 1 / (4 * rows["age"].var(ddof=0)))
+    spread, *groups = prior_points(4)
+    ratios = norm.ppf(groups).T * 0.75 * np.sqrt(3 / 4)
+    spreads = spread_at(spread)[:, None] * np.exp(ratios - ratios.mean(axis=1, keepdims=True))
+    covariances = np.tile(spreads**2, 8)[..., None, None]
+    exact = MixedModel(rows, fixed, prior * LOCATION.scale**2, ones, covariances)
+    assert_matches(found, *exact.coefficients)
 
 
 @pytest.mark.parametrize("method", ["nuts", "laplace"])
@@ -54,10 +71,14 @@ def test_an_interaction_within_and_between_subjects(rows, method):
     ]
     ones, drug, sensitised = np.ones(len(rows)), rows["drug"], rows["sensitised"]
     fixed = np.column_stack([ones, sensitised - 0.5, drug, drug * sensitised])
-    exact = regression(
-        rows, fixed, [LOCATION.scale] * 4, np.column_stack([ones, drug]), [SPREAD.scale] * 2
-    )
-    assert_matches(found, *exact)
+    # Main effects and half of the interaction are independent beforehand.
+    terms_of_effects = [[1, 0, -0.5, 0], [0, 1, 0, -1], [0, 0, 1, -1], [0, 0, 0, 2]]
+    prior = np.inner(terms_of_effects, terms_of_effects) * LOCATION.scale**2
+    level, slope, correlation, *ratios = prior_points(5)[..., None]
+    ratios = np.exp(0.75 * norm.ppf(ratios) * (sensitised[::ROWS].to_numpy() - 0.5))
+    covariances = covariance_of(*spread_at([level, slope]) * ratios, 2 * correlation - 1)
+    exact = MixedModel(rows, fixed, prior, np.column_stack([ones, drug - 0.5]), covariances)
+    assert_matches(found, *exact.coefficients)
     for term, truth in ("drug", 0.8), ("drug:sensitised", 1.5):
         assert abs(found["mean"][term] - truth) < 3 * found["sd"][term] < truth * 1.25
 
@@ -79,8 +100,9 @@ def test_the_units_of_a_covariate_do_not_matter(rows, formula, column, factor, o
 
 
 def test_a_term_without_its_main_effect_keeps_its_zero(rows):
-    found = terms(rows, "level ~ sensitised:age")
-    by_hand = terms(rows.assign(both=rows["sensitised"] * rows["age"]), "level ~ both")
+    prior = {"level.effect": "normal(0, 0.1)"}
+    found = terms(rows, "level ~ sensitised:age", prior=prior)
+    by_hand = terms(rows.assign(both=rows["sensitised"] * rows["age"]), "level ~ both", prior=prior)
     np.testing.assert_allclose(found["mean"], by_hand["mean"], rtol=1e-6)
 
 
@@ -165,7 +187,7 @@ def test_a_learning_parameter_that_varies_within_subjects():
     found = fit.group.set_index("term")
     for term, truth in {"location": -0.3, "drug[T.tablet]": 1.0}.items():
         assert abs(found["mean"][term] - truth) < 3 * found["sd"][term] < 0.3
-    with pytest.raises(InputError, match="a slope within subjects"):
+    with pytest.raises(InputError, match="varies within subjects"):
         conation.replay(visits[0], "gonogo", fit.subjects)
 
 

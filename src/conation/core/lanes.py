@@ -105,7 +105,7 @@ def lay_out(trials: Trials, scope: str) -> Lanes:
     starts[heads[offset == 0]] = False
     row = np.zeros((steps, width), np.intp)
     filled = np.zeros((steps, width), bool)
-    if len(first) == width and length.min() == length.max():
+    if len(first) == width == subjects and length.min() == length.max():
         even = int(length[0])
         np.add(np.arange(even)[:, None], first, out=row[:even])
         filled[:even] = True

@@ -113,7 +113,8 @@ class Grid:
             basis[:, own] = (
                 basis[:, own] @ np.linalg.eigh(block.T * np.arange(len(block)) @ block)[1]
             )
-        return basis
+        # QR leaves each contrast's sign open. Let it rise with the column that it starts from.
+        return basis * np.where(np.diag(basis) < 0, -1, 1)
 
     def effects(self) -> list[dict[str, Any]]:
         """Main effects and interactions, averaged over the other variables. Then, for variables
