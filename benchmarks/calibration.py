@@ -1,11 +1,12 @@
 """Simulation-based calibration of NUTS fits (Talts et al. 2018), and a null covariate's rate of
 false positives.
 
-    python benchmarks/calibration.py [--repeats N] [--nulls N] [--workers N]
+    python benchmarks/calibration.py [--repeats N] [--nulls N] [--workers N] [--only CASE ...]
 
 Each replicate draws a group from the fit's own priors, draws subjects from the group, simulates
 them and fits them. If inference is right, each true value's rank among its posterior draws is
-uniform. No replicate is left out, whether or not it converged. Exits 1 if any check fails.
+uniform. No replicate is left out, whether or not it converged. Nobody is careless, in the
+simulation or in the fit. Exits 1 if any check fails.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +25,13 @@ from scipy import special, stats
 import conation
 from conation.api.simulator import Simulator
 from conation.catalogue.builtin import find_model
-from conation.tasks import load_design, parse_design
+from conation.tasks import Design, load_design, parse_design
 
 FALSE_ALARMS = 0.01
 """The chance that a sound sampler fails any one table of checks."""
 
 SUBJECTS = 8
+CORRELATED_SUBJECTS = 16
 NULL_SUBJECTS = 24
 MAX_DRAWS = 4000
 """Lower than a fit's own cap, to bound the time."""
@@ -64,19 +67,32 @@ class Belief(NamedTuple):
     spread: float
 
 
+class Case(NamedTuple):
+    """Parameters with no belief are held at their defaults. `structure` is "independent",
+    "correlated" or "retest"."""
+
+    model: str
+    design: Design
+    beliefs: dict[str, Belief]
+    structure: str = "independent"
+
+
 _LAPSE, _RATE = Belief("logit", -3, 0.7, 0.5), Belief("logit", -1, 0.7, 0.6)
+_WANTING = {
+    "kappa[sated:snack]": Belief("log", 0, 0.7, 0.5),
+    "baseline": Belief("identity", 1, 1, 0.5),
+    "noise": Belief("log", -0.7, 0.4, 0.3),
+}
 CASES = {
-    "salience": (
+    "salience": Case(
+        "salience",
         parse_design(_SATIETY),
-        {
-            "learning_rate": _RATE,
-            "kappa[sated:snack]": Belief("log", 0, 0.7, 0.5),
-            "baseline": Belief("identity", 1, 1, 0.5),
-            "gain": Belief("log", 0.7, 0.3, 0.2),
-            "noise": Belief("log", -0.7, 0.4, 0.3),
-        },
+        {"learning_rate": _RATE, "gain": Belief("log", 0.7, 0.3, 0.2), **_WANTING},
     ),
-    "control-dirichlet": (
+    "correlated": Case("salience", parse_design(_SATIETY), _WANTING, "correlated"),
+    "retest": Case("salience", parse_design(_SATIETY), _WANTING, "retest"),
+    "control-dirichlet": Case(
+        "control-dirichlet",
         parse_design(_ROOMS),
         {
             "control": Belief("identity", 0, 1, 1),
@@ -85,7 +101,8 @@ CASES = {
             "lapse": _LAPSE,
         },
     ),
-    "gonogo": (
+    "gonogo": Case(
+        "gonogo",
         load_design("gonogo").resized(64),
         {
             "learning_rate": _RATE,
@@ -98,44 +115,100 @@ CASES = {
 }
 
 
-def simulate(model, subjects, rng):
-    """A table with none of the simulation's signals, and the truth under the posterior's names."""
-    design, beliefs = CASES[model]
-    simulator = Simulator(find_model(model), design.schedule(subjects, rng))
-    values = {p.name: np.full(subjects, p.default) for p in simulator.parameters}
+def independent(beliefs, subjects, rng, correlations=None):
+    """The subjects' values in their one sitting, and the truth under the posterior's names."""
+    if correlations is None:
+        correlations = np.eye(len(beliefs))
+    people = rng.multivariate_normal(np.zeros(len(beliefs)), correlations, subjects).T
+    values = {}
     truth = {}
-    for name, (link, centre, width, scale) in beliefs.items():
+    for (name, (link, centre, width, scale)), own in zip(beliefs.items(), people, strict=True):
         location, spread = rng.normal(centre, width), abs(rng.normal(0, scale))
-        values[name] = LINKS[link](rng.normal(location, spread, subjects))
+        values[name] = LINKS[link](location + spread * own)
         truth |= {
             f"{name}.location": LINKS[link](location),
             f"{name}.spread": spread,
             name: values[name][0],
         }
-    table = simulator.run(values, rng)
-    return table.filter(
-        [*simulator.schedule.table, "action", "outcome", "reward", "response"]
-    ), truth
+    return [values], truth
+
+
+def correlated(beliefs, subjects, rng):
+    """The correlation matrix is uniform over those that are valid, by rejection."""
+    matrix = -np.eye(len(beliefs))
+    while np.linalg.eigvalsh(matrix).min() <= 0:
+        upper = np.triu(rng.uniform(-1, 1, matrix.shape), 1)
+        matrix = np.eye(len(beliefs)) + upper + upper.T
+    sittings, truth = independent(beliefs, subjects, rng, matrix)
+    for (row, first), (column, second) in combinations(enumerate(beliefs), 2):
+        truth[f"correlation({first}, {second})"] = matrix[row, column]
+    return sittings, truth
+
+
+def retest(beliefs, subjects, rng):
+    """The two sittings' average has the location's prior, and their difference has its width."""
+    sittings = [{}, {}]
+    truth = {}
+    for name, (link, centre, width, scale) in beliefs.items():
+        average, change = rng.normal([centre, 0], width)
+        spreads = abs(rng.normal(0, scale, 2))
+        reliability = rng.uniform(-1, 1)
+        people = rng.multivariate_normal([0, 0], [[1, reliability], [reliability, 1]], subjects)
+        values = LINKS[link](average + change * np.array([-0.5, 0.5]) + spreads * people)
+        sittings[0][name], sittings[1][name] = values.T
+        truth |= {
+            f"{name}.location": LINKS[link](average - change / 2),
+            f"{name}.spread": spreads[0],
+            f"{name}.sitting[T.2]": change,
+            f"correlation({name}[sitting=1], {name}[sitting=2])": reliability,
+            f"{name}[sitting=2]": values[0, 1],
+        }
+    return sittings, truth
+
+
+STRUCTURES = {
+    "independent": (independent, SUBJECTS, {}),
+    "correlated": (correlated, CORRELATED_SUBJECTS, {"correlated": True}),
+    "retest": (retest, CORRELATED_SUBJECTS, {"retest": "sitting"}),
+}
+"""How the people are drawn, how many there are, and what the fit is told."""
+
+
+def simulate(case, subjects, rng):
+    """A table with none of the simulation's signals, the truth, and the parameters held."""
+    sittings, truth = STRUCTURES[case.structure][0](case.beliefs, subjects, rng)
+    tables = []
+    for sitting, values in enumerate(sittings, 1):
+        simulator = Simulator(find_model(case.model), case.design.schedule(subjects, rng))
+        held = {p.name: p.default for p in simulator.parameters if p.name not in values}
+        table = simulator.run(values | {k: np.full(subjects, v) for k, v in held.items()}, rng)
+        kept = [*simulator.schedule.table, "action", "outcome", "reward", "response"]
+        tables.append(table.filter(kept).assign(sitting=sitting))
+    return pd.concat(tables), truth, held
 
 
 def fit(table, model, seed, **settings):
     with warnings.catch_warnings(action="ignore", category=conation.ConvergenceWarning):
-        return conation.fit(table, model, seed=seed, max_draws=MAX_DRAWS, **settings)
+        return conation.fit(
+            table, model, seed=seed, max_draws=MAX_DRAWS, careless=False, **settings
+        )
 
 
-def ranks(model, seed):
-    """Of the group's true locations and spreads, and the first subject's values: from 0 to 1."""
-    rng = np.random.default_rng([seed, *model.encode()])
-    table, truth = simulate(model, SUBJECTS, rng)
+def ranks(label, seed):
+    """Of the group's true values, and the first subject's: from 0 to 1."""
+    case = CASES[label]
+    rng = np.random.default_rng([seed, *label.encode()])
+    _, subjects, settings = STRUCTURES[case.structure]
+    table, truth, held = simulate(case, subjects, rng)
     prior = {
         name: {
             "link": belief.link,
             "location": f"normal({belief.centre}, {belief.width})",
             "spread": f"halfnormal({belief.spread})",
         }
-        for name, belief in CASES[model][1].items()
+        for name, belief in case.beliefs.items()
     }
-    result = fit(table, model, seed, prior=prior)
+    result = fit(table, case.model, seed, prior=prior, set=held, **settings)
     posterior = result.posterior["posterior"].isel(subject=0)
     found = {}
     for name, value in truth.items():
@@ -147,9 +220,9 @@ def ranks(model, seed):
 def false_positive(seed):
     """Whether, under the default priors, a score unrelated to κ gets an interval without zero."""
     rng = np.random.default_rng([seed, *b"null"])
-    table, _ = simulate("salience", NULL_SUBJECTS, rng)
+    table, *_ = simulate(CASES["salience"], NULL_SUBJECTS, rng)
     table["score"] = rng.normal(50, 10, NULL_SUBJECTS)[table["subject"].cat.codes]
-    term = fit(table, "salience", seed, formula="kappa ~ score").group.query("term == 'score'")
+    term = fit(table, "salience", seed, formula="kappa ~ score").effects
     return bool((term["lower"] * term["upper"] > 0).item())
 
 
@@ -175,9 +248,9 @@ def judge(found):
     return table.assign(passes=table["p"] > least)
 
 
-def calibrate(model, repeats, apply=map):
+def calibrate(label, repeats, apply=map):
     """The table of checks, and the share of fits that converged within the cap."""
-    found = pd.DataFrame(apply(partial(ranks, model), range(repeats)))
+    found = pd.DataFrame(apply(partial(ranks, label), range(repeats)))
     converged = found.pop("converged").mean()
     return judge(found), converged
 
@@ -188,14 +261,15 @@ def null_rate(repeats, apply=map):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n\n")[0])
-    parser.add_argument("--repeats", type=int, default=150, help="for each model")
+    parser.add_argument("--repeats", type=int, default=150, help="for each case")
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--nulls", type=int, default=150)
     parser.add_argument("--workers", type=int, default=2)
     arguments, passed = parser.parse_args(), True
     with ProcessPoolExecutor(arguments.workers, multiprocessing.get_context("spawn")) as pool:
-        for model in CASES:
-            table, converged = calibrate(model, arguments.repeats, pool.map)
-            print(f"\n{model}: {arguments.repeats} fits, {converged:.0%} converged within the cap")
+        for label in arguments.only:
+            table, converged = calibrate(label, arguments.repeats, pool.map)
+            print(f"\n{label}: {arguments.repeats} fits, {converged:.0%} converged within the cap")
             print(table.to_string(index=False, na_rep="", float_format="%.3f"), flush=True)
             passed &= table["passes"].all()
         null = null_rate(arguments.nulls, pool.map)

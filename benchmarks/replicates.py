@@ -22,7 +22,7 @@ from measuring import CONATION, checked, heading, in_fresh_process, row, run, wr
 def recover(given, scratch, repeats):
     """Into a new folder, so that no stored replicate is reused."""
     out = tempfile.mkdtemp(dir=scratch)
-    sizes = ["--subjects", given.subjects, "--repeats", repeats]
+    sizes = ["--subjects", given.subjects, "--repeats", repeats, "--no-careless"]
     command = [CONATION, "recover", "gonogo", "--model", "gonogo", *sizes, "--out", out]
     return checked(run(command, 3600, **caches_in(scratch / "cache")), RESULTS_WRITTEN)
 

@@ -25,7 +25,7 @@ def edited(folder, *changes):
 
 @pytest.fixture(scope="module")
 def study():
-    return conation.simulate("gonogo", NAME, 12, seed=1)
+    return conation.simulate("gonogo", NAME, 16, seed=1)
 
 
 def test_the_example_keeps_the_contract():

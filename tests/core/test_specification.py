@@ -88,7 +88,7 @@ def test_a_fit_keeps_it_and_formulas_keep_their_centring(tmp_path):
     whole = bound(specification, cohort)[1]
     alone = bound(specification, cohort[cohort["subject"] == "s7"])[1]
     for (theirs, term), (ours, _) in zip(whole.terms, alone.terms, strict=True):
-        assert ours.terms[term] == pytest.approx(theirs.terms[term][[6]])
+        assert ours.terms[term] == pytest.approx(theirs.terms[term][:, [6]])
     again = conation.fit(cohort, specification=tmp_path, method="laplace")
     pd.testing.assert_frame_equal(again.group, fit.group)
 

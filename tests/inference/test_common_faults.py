@@ -43,12 +43,13 @@ def rows():
 
 @pytest.fixture(scope="module")
 def quick(rows):
-    return conation.fit(rows, "gonogo", method="laplace")
+    """Nobody may be set aside, so the model has to explain them all."""
+    return conation.fit(rows, "gonogo", method="laplace", careless=False)
 
 
-@pytest.fixture(scope="module", params=["nuts", "laplace"])
+@pytest.fixture(scope="module", params=[pytest.param("nuts", marks=pytest.mark.slow), "laplace"])
 def fit(request, rows, quick):
-    return quick if request.param == "laplace" else conation.fit(rows, "gonogo")
+    return quick if request.param == "laplace" else conation.fit(rows, "gonogo", careless=False)
 
 
 def test_ids_are_neither_merged_nor_relabelled(fit):
@@ -63,6 +64,11 @@ def test_hard_subjects_do_not_kill_the_fit(fit):
     bias = fit.subjects.query("parameter == 'go_bias'").set_index("subject")
     assert bias["mean"].idxmax() == "always"
     assert set(bias["sd"].nlargest(3).index) >= {"blank", "short"}
+
+
+def test_by_default_only_the_subject_who_always_goes_is_careless(rows):
+    fit = conation.fit(rows, "gonogo", method="laplace")
+    assert fit.evidence.query("careless > 0.5")["subject"].tolist() == ["always"]
 
 
 def test_missed_responses_and_unequal_lengths_are_not_scored(fit, rows):
@@ -104,7 +110,7 @@ def test_trial_numbers_decide_the_order(quick, rows):
     backwards = rows.sort_values("trial", ascending=False, kind="stable").sort_values(
         "subject", key=lambda ids: ids.map(IDS.index), kind="stable"
     )
-    again = conation.fit(backwards, "gonogo", method="laplace")
+    again = conation.fit(backwards, "gonogo", method="laplace", careless=False)
     pd.testing.assert_frame_equal(again.subjects, quick.subjects)
     np.testing.assert_array_equal(again.trials["drive"], quick.trials["drive"][backwards.index])
 
@@ -131,7 +137,9 @@ def test_signals_are_not_kept_for_every_draw():
 
 
 def test_a_lone_subject_who_only_ever_goes(rows):
-    fit = conation.fit(rows.query("subject == 'always'"), "gonogo", method="laplace")
+    alone = rows.query("subject == 'always'")
+    assert conation.fit(alone, "gonogo", method="laplace").evidence["careless"].item() > 0.5
+    fit = conation.fit(alone, "gonogo", method="laplace", careless=False)
     assert fit.trials["probability[go]"].mean() > 0.9
 
 

@@ -60,6 +60,7 @@ def test_the_comparison_by_hand():
                 "held_out": values,
                 "monte_carlo_se": 0.1,
                 "pareto_k": [0, 0, 0, 0.9],
+                "careless": 0.0,
             }
         )
 

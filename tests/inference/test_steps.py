@@ -142,6 +142,17 @@ def test_a_restart_with_jumps_and_a_higher_acceptance_keeps_the_posterior(monkey
     assert_gaussian(fit, study())
 
 
+@pytest.mark.slow
+def test_chains_that_begin_to_mix_poorly_after_the_pilot_run_restart(monkeypatch):
+    def autocorrelation(chains, _):
+        return 1 if len(chains.blocks) == sampling._PILOT_BLOCKS else 100
+
+    monkeypatch.setattr(sampling, "_autocorrelation", autocorrelation)
+    fit = conation.fit(study(), GAUSSIAN, min_ess=1500)
+    assert {"restart", "jump"} <= set(steps(fit))
+    assert_gaussian(fit, study())
+
+
 def test_an_early_u_turn_shortens_trajectories_and_keeps_the_posterior(monkeypatch):
     monkeypatch.setattr(sampling, "_ANTITHETIC", np.inf)
     usual = conation.fit(study(), GAUSSIAN, min_ess=1000)

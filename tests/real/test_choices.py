@@ -1,4 +1,3 @@
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -27,8 +26,7 @@ def locations(fit):
 @pytest.mark.parametrize("name", KNOWN)
 @pytest.mark.slow
 def test_known_answers_under_hbayesdm_priors(external, name):
-    prior = tomllib.loads(PRIORS.read_text())["prior"]
-    fit = conation.fit(external / "data" / name / "trials.csv", "gonogo", prior=prior)
+    fit = conation.fit(external / "data" / name / "trials.csv", "gonogo", settings=PRIORS)
     assert fit.converged
     for parameter, (mean, sd) in zip(NAMES, KNOWN[name], strict=True):
         assert locations(fit)[parameter] == pytest.approx(mean, abs=sd / 4)
@@ -44,7 +42,9 @@ def test_the_quick_method_does_not_slide_along_the_ridge(external, seed):
 @pytest.mark.slow
 def test_bandit_choices_converge_with_the_evidence_of_a_grid_search(external):
     fit = conation.fit(
-        external / "data/bandit-guan2020/trials.csv", ["control-dirichlet", "q-learning"]
+        external / "data/bandit-guan2020/trials.csv",
+        ["control-dirichlet", "q-learning"],
+        careless=False,
     )
     assert fit.converged
     assert (fit.trials.groupby("model")["log_likelihood"].count() == 107_520).all()

@@ -16,20 +16,20 @@ from conation.report.trajectories import trajectories
 def found(satiety):
     """Tables and a record with nothing to doubt, for a test to spoil."""
     tables = {name: table.copy() for name, table in satiety.tables.items()}
-    tables["evidence"] = pd.DataFrame({"subject": range(20)})
+    tables["evidence"] = pd.DataFrame({"model": "salience", "subject": range(20)})
     tables["checks"]["missed"] = False
     tables["identifiability"][["at_prior", "trades_off"]] = False
     tables["identifiability"]["subjects_learned"] = 0.9
     tables["comparison"]["unreliable_subjects"] = 0
     run = copy.deepcopy(satiety.run)
     run["settings"]["method"] = "nuts"
-    assert findings.doubts(tables, run) == []
+    assert findings.doubts(tables, run) == ([], [])
     return tables, run
 
 
 def test_a_small_quick_fit_is_doubted_for_both(satiety):
     assert any("only 5 subjects" in doubt for doubt in satiety.doubts)
-    assert "Laplace" in satiety.doubts[-1]
+    assert any("Laplace" in doubt for doubt in satiety.doubts)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,9 @@ def test_a_small_quick_fit_is_doubted_for_both(satiety):
 def test_each_kind_of_trouble_is_one_doubt(found, table, changes, words):
     tables, run = found
     tables[table] = tables[table].assign(**changes)
-    (doubt,) = findings.doubts(tables, run)
+    (doubt,), notes = findings.doubts(tables, run)
+    assert len(notes) == (table == "identifiability")
+    assert all("in cached" in note for note in notes)
     assert words in doubt
     assert ("though not clearly" in findings.answer(tables, run)[0]) == ("separate" in doubt)
 
@@ -56,7 +58,7 @@ def test_each_kind_of_trouble_is_one_doubt(found, table, changes, words):
 def test_divergences_are_counted(found):
     tables, run = found
     run["models"]["cached"] |= {"divergences": 7, "draws": 1000}
-    assert "7 of 1,000 draws of cached" in findings.doubts(tables, run)[0]
+    assert "7 of 1,000 draws of cached" in findings.doubts(tables, run)[0][0]
 
 
 @pytest.mark.parametrize(
@@ -84,10 +86,11 @@ def test_people_who_leave_a_rewarded_choice_are_told_from_a_learner_and_groups_a
         }
     )
     fitted = conation.fit(table, "q-learning", formula="perseveration ~ mood", method="laplace")
+    print(fitted)
     assert "Subjects repeat a choice less after a better outcome" in fitted.doubts[0]
     assert "the model" in fitted.doubts[0]
-    assert "perseveration falls with mood = restless, against calm" in fitted.answer[-1]
-    assert "typical value" not in fitted.answer[-1]
+    assert "perseveration is lower for mood = restless than for calm" in fitted.answer[0]
+    assert "typical value" not in " ".join(fitted.answer)
     assert "“perseveration ~ mood”" in methods(fitted.tables, fitted.run)[0]
 
 
@@ -121,7 +124,7 @@ def test_a_slope_within_subjects_is_drawn_and_says_where_the_typical_value_holds
         half=lambda rows: np.where(rows["trial"] > 75, "late", "early")
     )
     fitted = conation.fit(table, "salience", formula="gain ~ half", method="laplace")
-    assert "typical value is that at the first level" in fitted.answer[-1]
+    assert "typical value of gain is that at the first level" in fitted.answer[-1]
     figure = estimates(fitted.subjects, fitted.group)
     (axes,) = (each for each in figure.axes if "half" in each.get_title("left"))
     effect = fitted.group.set_index("term").loc["half[T.late]", "mean"]

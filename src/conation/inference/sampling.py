@@ -1,4 +1,4 @@
-"""A pilot run of NUTS, one restart if it goes badly, and draws until convergence or the cap."""
+"""NUTS until convergence or the cap, with one restart if it goes badly."""
 
 from typing import Any
 
@@ -22,7 +22,8 @@ _MOST_DIVERGENT = 0.01
 _PILOT_BLOCKS = 8
 _WATCHED = 40
 _MOST_AUTOCORRELATION = 25
-"""Chains mix poorly if some quantity takes more draws than this for each unit of ESS."""
+"""Chains mix poorly if some quantity takes more draws than this for each unit of ESS. After the
+pilot run there are draws to lose, so it takes twice as many."""
 
 _ANTITHETIC = 0.45
 _EARLY_U_TURN = np.float64(0.6)
@@ -41,7 +42,7 @@ def nuts_draws(
     """`max_draws` caps the draws of all chains together, after warm-up.
 
     Returns the draws; the ESS and R-hat of θ and then of the reported group, (2, quantities); facts
-    about the run; and the approximation, which gains mixtures if the pilot run mixes poorly.
+    about the run; and the approximation, which gains mixtures if the chains mix poorly.
     """
     whitening = Whitening.around(found.marginal, found.mode)
     entries = len(found.mode)
@@ -54,9 +55,13 @@ def nuts_draws(
     chains.warm_up(acceptance, update)
     chains.extend(min(most, _PILOT_BLOCKS), update)
     diagnosis = diagnose(chains.values())
-    stuck = diagnosis[0].min() < _PILOT_BLOCKS * CHAINS * BLOCK / _MOST_AUTOCORRELATION
+    stuck = _autocorrelation(chains, diagnosis) > _MOST_AUTOCORRELATION
     diverges = chains.joined("diverging").mean() > _MOST_DIVERGENT
-    restarts = (stuck or diverges) and most > _PILOT_BLOCKS
+    if not (stuck or diverges):
+        # A chain may find a second mode long after the pilot run.
+        diagnosis = _converge(chains, diagnosis, min_ess, most, update, 2 * _MOST_AUTOCORRELATION)
+        stuck = shortfall(diagnosis, min_ess).max() > 1
+    restarts = (stuck or diverges) and most > len(chains.blocks)
     if restarts:
         groups, theta, _ = np.hsplit(np.concatenate(chains.values()), [entries, whitening.size])
         acceptance = _HIGH_ACCEPTANCE if diverges else acceptance
@@ -65,14 +70,12 @@ def nuts_draws(
         proposal = None
         if found.has_mixture:
             spread = likelihood.population.spread(found.mode)
-            proposal = fitted_proposal(
-                found.next_proposal(), theta[::2].reshape(-1, *shape), spread
-            )
+            some = theta[:: 2 * len(chains.blocks) // _PILOT_BLOCKS].reshape(-1, *shape)
+            proposal = fitted_proposal(found.next_proposal(), some, spread)
         chains = Chains(likelihood, whitening.refitted(groups), proposal, rng)
         chains.warm_up(acceptance, update)
         chains.extend(_PILOT_BLOCKS, update)
-        diagnosis = diagnose(chains.values())
-    diagnosis = _converge(chains, diagnosis, min_ess, most, update)
+        diagnosis = _converge(chains, diagnose(chains.values()), min_ess, most, update, np.inf)
     group, theta, _ = np.split(chains.values(), [entries, whitening.size], axis=2)
     statistics = {name: chains.joined(name) for name in chains.blocks[0] if name != "values"}
     careless = statistics.pop("careless").mean(axis=(0, 1))
@@ -99,14 +102,26 @@ def nuts_draws(
     return draws, diagnosis[:, entries:], facts, found
 
 
+def _autocorrelation(chains: Chains, diagnosis: np.ndarray) -> float:
+    """The most draws that any quantity takes for each unit of ESS."""
+    return len(chains.blocks) * CHAINS * BLOCK / diagnosis[0].min()
+
+
 def _converge(
-    chains: Chains, diagnosis: np.ndarray, min_ess: int, most: int, update: Update
+    chains: Chains, diagnosis: np.ndarray, min_ess: int, most: int, update: Update, patience: float
 ) -> np.ndarray:
-    """Extend the chains until they converge or have `most` blocks. Diagnosing every quantity is
-    slow, so that waits until those that lagged the last time are ready."""
-    while (needs := shortfall(diagnosis, min_ess)).max() > 1 and len(chains.blocks) < most:
-        watched = np.argsort(-needs)[:_WATCHED]
-        while (need := shortfall(diagnosis, min_ess).max()) > 1 and len(chains.blocks) < most:
+    """Extend the chains until they converge, have `most` blocks, or have an autocorrelation above
+    `patience`. Diagnosing every quantity is slow, so that waits until those that lagged the last
+    time are ready."""
+
+    def goes_on(diagnosis: np.ndarray) -> bool:
+        hopeful = len(chains.blocks) < most and _autocorrelation(chains, diagnosis) <= patience
+        return hopeful and shortfall(diagnosis, min_ess).max() > 1
+
+    while goes_on(diagnosis):
+        watched = np.argsort(-shortfall(diagnosis, min_ess))[:_WATCHED]
+        while goes_on(diagnosis):
+            need = shortfall(diagnosis, min_ess).max()
             done = len(chains.blocks)
             if diagnosis[0].min() > max(min_ess, _ANTITHETIC * done * CHAINS * BLOCK):
                 chains.cosine = _EARLY_U_TURN
