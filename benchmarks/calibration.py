@@ -159,7 +159,7 @@ def retest(beliefs, subjects, rng):
         truth |= {
             f"{name}.location": LINKS[link](average - change / 2),
             f"{name}.spread": spreads[0],
-            f"{name}.sitting[T.2]": change,
+            f"{name}.sitting=2": change,
             f"correlation({name}[sitting=1], {name}[sitting=2])": reliability,
             f"{name}[sitting=2]": values[0, 1],
         }

@@ -104,6 +104,6 @@ def test_two_sittings():
     theirs = {}
     for name in NAMES:
         theirs[f"correlation({name}[day=1], {name}[day=2])"] = draws[f"{name}.r"]
-        theirs[f"{name}.day[T.2]"] = draws[f"{name}.change"]
+        theirs[f"{name}.day=2"] = draws[f"{name}.change"]
         theirs[f"{name}.spread"], theirs[f"{name}.spread:day=2"] = draws[f"{name}.spreads"].T
     assert_agree(conation.fit(table, "cached", retest="day", **SETTINGS), theirs)

@@ -32,7 +32,7 @@ def effect(
         y = pd.Index(labels).get_indexer(rows["label"]) + 0.22 * (index - (len(contrasts) - 1) / 2)
         _intervals(right, y, rows, colour, marker)
         handles[name] = Line2D([], [], color=colour, marker=marker)
-    _label_rows(right, labels, f"Effect on the {scale} scale")
+    _label_rows(right, labels, "Effect" + f" on the {scale} scale" * (scale != "identity"))
     right.axvline(0, color=INK, lw=0.8, ls=":")
     if people is not None:
         _people(left[0], people)

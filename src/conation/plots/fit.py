@@ -24,7 +24,8 @@ def estimates(subjects: pd.DataFrame, group: pd.DataFrame) -> Figure:
     slope = group["term"] != "location"
     names = group["parameter"].mask(slope, group["parameter"] + ":" + group["term"])
     typical = group.assign(slope=slope).set_index(names)
-    by_parameter = subjects.groupby("parameter", sort=False)
+    family = pd.factorize(subjects["parameter"].str.partition("[")[0])[0]
+    by_parameter = subjects.iloc[family.argsort(kind="stable")].groupby("parameter", sort=False)
     figure, grid = panels(len(by_parameter), 1.7)
     for axes, (name, rows) in zip(grid, by_parameter, strict=True):
         ranks = np.unique(np.linspace(0, len(rows) - 1, MOST_SUBJECTS).round().astype(int))

@@ -28,9 +28,8 @@ def wrapped(label: object, width: int) -> str:
     text = str(label)
     text = text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
     # A vertical tab is a place to break, as in kappa[state:outcome], that then leaves no space.
-    return textwrap.fill(text.replace(":", ":\v"), width, replace_whitespace=False).replace(
-        "\v", ""
-    )
+    text = text.replace(":", ":\v").replace("[", "\v[")
+    return textwrap.fill(text, width, replace_whitespace=False).replace("\v", "")
 
 
 def add_legend(

@@ -21,7 +21,7 @@ def group_quantities(population: Population, group: np.ndarray) -> Quantities:
     for index, (regression, term) in enumerate(population.terms):
         parameter = regression.parameter
         entry = group[..., index]
-        found[parameter.name, term] = (
+        found[parameter.name, regression.shown(term)] = (
             parameter.link.to_natural(entry) if term == LOCATION else entry
         )
     spreads = np.linalg.norm(_pooled_scale(population, group), axis=-1)
@@ -36,7 +36,7 @@ def group_priors(population: Population) -> dict[tuple[str, str], Prior]:
     for unit, (regression, term) in zip(population.prior.units, population.terms, strict=False):
         parameter = regression.parameter
         stated = parameter.location if term == LOCATION else parameter.effect
-        found[parameter.name, term] = stated or Prior(0.0, unit)
+        found[parameter.name, regression.shown(term)] = stated or Prior(0.0, unit)
     sizes = np.linalg.norm(population.arrays.basis, axis=1)
     for size, coordinate in zip(sizes, population.coordinates, strict=True):
         prior = coordinate.parameter.spread

@@ -50,6 +50,13 @@ class Regression:
         """The terms that tell groups of subjects apart. Spreads follow these too."""
         return self.coding.get("groups", {}).get("terms", [])
 
+    def shown(self, term: str) -> str:
+        """A term as results name it. A sitting's change from the first has the sitting's name."""
+        slopes = [own["name"] for own in self.coding["terms"] if own["slope"] == own["name"]]
+        return dict(zip(slopes, (c.term for c in self.coordinates[1:]), strict=True)).get(
+            term, term
+        )
+
 
 def regression_of(
     parameter: Parameter,

@@ -146,7 +146,8 @@ def carelessness(tables: Tables, run: Run) -> str:
     return (
         f"{counted(len(ids), 'subject')} probably responded without regard to the task: "
         f"{listing(ids)}. They count little towards the group, and their own rows show mostly the "
-        "population. evidence.csv has each one's probability."
+        "population. evidence.csv has each one's probability. Inattention that leaves choices "
+        "above chance is not found, so use any attention checks as well."
     )
 
 

@@ -25,7 +25,7 @@ def answer(tables: Tables, run: Run) -> list[str]:
         *effects.paragraphs(tables, run),
         _ranking(tables),
         " ".join(measured) or _everything(typical),
-        _at_first_level(group[group["model"] == best]),
+        _at_first_level(group[group["model"] == best], run),
         effects.carelessness(tables, run),
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
@@ -137,10 +137,12 @@ def _everything(typical: pd.DataFrame) -> str:
     return f"The typical subject has {values}."
 
 
-def _at_first_level(group: pd.DataFrame) -> str:
+def _at_first_level(group: pd.DataFrame, run: Run) -> str:
     names = group.loc[group["term"].str.startswith("spread:"), "parameter"].unique()
     if not len(names):
         return ""
+    if run["settings"].get("retest"):
+        return "Typical values are those of the first sitting."
     return (
         f"The typical value of {joined(names)} is that at the first level of what varies within "
         "subjects, or at the mean of a number that takes more than two values."
