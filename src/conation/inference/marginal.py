@@ -5,11 +5,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from conation.core.parameters import Array
 from conation.inference.sites import Conditional, Sites
 from conation.population.population import Population
-from conation.population.quantities import careless_share
 
 _DIFFERENCE = 1e-3
 """The step of finite differences, in the population's `units`."""
@@ -83,10 +83,12 @@ class Marginal(NamedTuple):
         between = prior.whitening.T @ prior.whitening
         curvature += between - np.diag(np.diag(between) + second_prior)
         if population.has_careless:
-            share = careless_share(group)
-            gradient[-1] += (1 - attentive - share).sum()
-            curvature[-1, -1] += len(attentive) * share * (1 - share)
-            pulls[-1] = -1
+            share = expit(population.careless_logit(group))
+            design = population.arrays.careless_design
+            own = slice(-len(design), None)
+            gradient[own] += design @ (1 - attentive - share)
+            curvature[own, own] += design * share * (1 - share) @ design.T
+            pulls[own] = -design
             curvature -= (pulls * attentive * (1 - attentive)) @ pulls.T
         return gradient, curvature
 

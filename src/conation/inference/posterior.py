@@ -63,7 +63,7 @@ def _groups(name: str, estimate: Estimate) -> dict[str, "Dataset"]:
         names = ", ".join(population.coordinates[index].name for index in pair)
         variables[_safe(f"correlation({names})")] = (sample, values)
     if population.has_careless:
-        variables["careless.share"] = (sample, quantities.careless_share(draws.group))
+        variables["careless.share"] = (sample, quantities.careless_share(population, draws.group))
     trials = estimate.likelihood.trials
     subjects = np.array(trials.subjects, object)
     attrs = {"model": name, "inference_library": "conation"}

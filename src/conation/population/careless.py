@@ -17,6 +17,10 @@ from conation.core.trials import MISSED, Trials
 CARELESS_PRIOR = Prior(-3.0, 1.0)
 """On the logit of the share of subjects who are careless: 5%, and surely from 0.7% to 26%."""
 
+CARELESS_EFFECT_SD = 1.5
+"""The prior SD of that logit's change between two groups, or over 2 SD of a score. People who fill
+in a questionnaire carelessly score high on it, so the share follows the formulas' terms."""
+
 
 def careless_evidence(model: Model, trials: Trials) -> np.ndarray | None:
     """The log probability of each subject's choices. None unless choices are all that is fitted."""

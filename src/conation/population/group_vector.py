@@ -2,8 +2,8 @@
 
 In order, it holds the coefficients of the means; each coordinate's log spread; the coefficients by
 which groups' log spreads differ; the inverse tanh of each canonical partial correlation
-(Lewandowski et al. 2009); and the logit of the share of careless subjects. Any of the last three
-may be absent.
+(Lewandowski et al. 2009); and the coefficients of the logit of the share of careless subjects. Any
+of the last three may be absent.
 """
 
 from itertools import combinations
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from conation.core.parameters import Array, Prior
-from conation.population.careless import CARELESS_PRIOR
+from conation.population.careless import CARELESS_EFFECT_SD, CARELESS_PRIOR
 from conation.population.regression import Regression
 
 GROUP_SPREAD_SD = 0.75
@@ -51,7 +51,9 @@ class GroupPrior(NamedTuple):
             if each.group_terms
         ]
         blocks = [*means, *spreads, *groups, *[_alone(Prior(0, 1))] * len(pairs)]
-        blocks += [_alone(CARELESS_PRIOR)] * careless
+        first_pair = sum(len(block.priors) for block in blocks) - len(pairs)
+        if careless:
+            blocks += [_alone(CARELESS_PRIOR), *map(_careless, describing_subjects(regressions))]
         priors = [prior for block in blocks for prior in block.priors]
         whitening = block_diag(*(block.whitening for block in blocks))
         units = np.linalg.norm(np.linalg.inv(whitening), axis=1)
@@ -59,7 +61,7 @@ class GroupPrior(NamedTuple):
         is_spread = np.isin(np.arange(len(priors)) - first_spread, range(len(spreads)))
         lkj = np.zeros(len(priors))
         pair = np.zeros_like(whitening)
-        for entry, (row, column) in enumerate(pairs, len(priors) - careless - len(pairs)):
+        for entry, (row, column) in enumerate(pairs, first_pair):
             lkj[entry] = (1 + sum(earlier == column for _, earlier in pairs)) / 2
             whitening[entry] = 0
             pair[entry, [first_spread + row, first_spread + column]] = 1
@@ -111,6 +113,12 @@ def correlated_pairs(sizes: list[int]) -> Pairs:
     return tuple(sorted((b, a) for block in blocks for a, b in combinations(block, 2)))
 
 
+def describing_subjects(regressions: list[Regression]) -> list[Regression]:
+    """One for each distinct set of terms that are constant within subjects."""
+    distinct = {tuple(each.subject_terms): each for each in regressions if each.subject_terms}
+    return list(distinct.values())
+
+
 def _times(matrix: Array, vectors: Array) -> Array:
     """A compiled kernel cannot call a library's matrix product."""
     if isinstance(vectors, np.ndarray):
@@ -129,6 +137,12 @@ def _alone(prior: Prior) -> _Block:
 
 def _group_whitening(regression: Regression) -> np.ndarray:
     return np.array(regression.coding["groups"]["standardising"]) / GROUP_SPREAD_SD
+
+
+def _careless(regression: Regression) -> _Block:
+    count = len(regression.subject_terms)
+    standardising = np.array(regression.coding["standardising"])[:count, :count]
+    return _Block([Prior(0, 1)] * count, standardising / CARELESS_EFFECT_SD)
 
 
 def _coefficients(regression: Regression) -> _Block:

@@ -19,7 +19,12 @@ from scipy.linalg import block_diag
 
 from conation.core.parameters import Array
 from conation.population.formulas import Coordinate
-from conation.population.group_vector import GroupPrior, Pairs, correlated_pairs
+from conation.population.group_vector import (
+    GroupPrior,
+    Pairs,
+    correlated_pairs,
+    describing_subjects,
+)
 from conation.population.regression import Regression
 
 Sparse = dict[tuple[int, int], Array]
@@ -27,7 +32,8 @@ Sparse = dict[tuple[int, int], Array]
 
 
 class PopulationArrays(NamedTuple):
-    """The designs of the means and of the log spreads are (coefficients, coordinates, subjects)."""
+    """The designs of the means and of the log spreads are (coefficients, coordinates, subjects).
+    That of the logit of being careless is (coefficients, subjects)."""
 
     design: Array
     spread_design: Array
@@ -35,6 +41,7 @@ class PopulationArrays(NamedTuple):
     inverse_basis: Array
     log_det_basis: Array
     careless_evidence: Array
+    careless_design: Array
 
 
 class Sparsity(NamedTuple):
@@ -107,6 +114,8 @@ class Population:
                     spread_design.append(np.zeros(shape))
                     spread_design[-1][index] = each.terms[term][0]
         basis = block_diag(*(each.basis for each in self.regressions))
+        described = describing_subjects(self.regressions)
+        scores = [each.terms[term][0] for each in described for term in each.subject_terms]
         return PopulationArrays(
             np.array(design),
             np.reshape(spread_design, (-1, *shape)),
@@ -114,6 +123,7 @@ class Population:
             np.linalg.inv(basis),
             np.linalg.slogdet(basis)[1],
             self.careless_evidence,
+            np.array([np.ones(shape[1]), *scores]),
         )
 
     def pooled(self) -> Self:
@@ -250,12 +260,17 @@ class Population:
         diagonal = [(k, k) for k in range(len(self.coordinates))]
         return np.array([*diagonal, *self.sparsity.correlated]).T
 
+    def careless_logit(self, group: Array) -> Array:
+        """Of each subject's being careless, before their choices are seen: (..., subjects)."""
+        design = self.arrays.careless_design
+        return _combined(group[..., -len(design) :], design[:, None])[0]
+
     def log_evidence(self, group: Array, attentive: Array) -> Array:
         """log p(a subject's data | group), from the same given that they are not careless."""
         if not self.has_careless:
             return attentive
         xp = group.__array_namespace__()
-        logit = group[..., -1:]
+        logit = self.careless_logit(group)
         mixed = xp.logaddexp(attentive, logit + self.arrays.careless_evidence)
         return mixed - xp.logaddexp(0.0, logit)
 
@@ -263,7 +278,7 @@ class Population:
         """Each subject's probability of being careless, from their log evidence if they are not."""
         if not self.has_careless:
             return np.zeros_like(attentive)
-        against = attentive - group[..., -1:] - self.arrays.careless_evidence
+        against = attentive - self.careless_logit(group) - self.arrays.careless_evidence
         return np.exp(-np.logaddexp(0.0, against))
 
     def starting_points(self) -> list[np.ndarray]:

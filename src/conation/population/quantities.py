@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from conation.core.parameters import Prior
 from conation.population.formulas import LOCATION, Coordinate
@@ -98,8 +99,9 @@ def cohort_quantiles(population: Population, group: np.ndarray) -> np.ndarray:
     return np.array([np.quantile(np.sort(own[:, c.informed], None), SHARES) for own, c in pairs])
 
 
-def careless_share(group: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-group[..., -1]))
+def careless_share(population: Population, group: np.ndarray) -> np.ndarray:
+    """Among people with the covariates of the cohort's own."""
+    return expit(population.careless_logit(group)).mean(axis=-1)
 
 
 def _spread_term(coordinate: Coordinate) -> str:

@@ -50,6 +50,11 @@ class Regression:
         """The terms that tell groups of subjects apart. Spreads follow these too."""
         return self.coding.get("groups", {}).get("terms", [])
 
+    @property
+    def subject_terms(self) -> list[str]:
+        """The terms that are constant within subjects. They come first in `standardising`."""
+        return [own["name"] for own in self.coding["terms"] if not own["slope"]]
+
     def shown(self, term: str) -> str:
         """A term as results name it. A sitting's change from the first has the sitting's name."""
         slopes = [own["name"] for own in self.coding["terms"] if own["slope"] == own["name"]]
