@@ -206,3 +206,22 @@ def test_designs_lists_the_built_ins_and_prints_one_that_runs_as_a_file(command)
     Path("mine.toml").write_text(command("designs", "satiety")[1], encoding="utf-8")
     copied, original = (conation.simulate(name, "salience", 6) for name in ("mine.toml", "satiety"))
     pd.testing.assert_frame_equal(copied, original)
+
+
+def test_effects_and_scores_from_the_command_line(command, study):
+    number = study["subject"].cat.codes
+    study = study.assign(diet=np.where(number % 2, "lean", "rich"))
+    study[number > 0].to_csv("cohort.csv", index=False)
+    study[number == 0].to_csv("new.csv", index=False)
+    asked = "--formula", "baseline ~ diet", "--reference", "diet=rich", "--correlated"
+    held = "--set", "kappa=1", "--set", "learning_rate=0.3", "--no-careless", "--no-report"
+    code, out, _ = command("fit", "cohort.csv", *QUICK, *asked, *held)
+    assert code == 0
+    assert "for diet = lean than for rich" in out.partition("\n")[0]
+    assert len(pd.read_csv("conation-fit/correlations.csv")) == 3
+    code, out, _ = command("score", "new.csv", "--fit", "conation-fit")
+    assert code == 0
+    assert pd.read_csv("conation-score/subjects.csv")["percentile"].between(0, 100).all()
+    code, _, notes = command("score", "new.csv", "--fit", "conation-score", "--out", "other")
+    assert code == 2
+    assert "is not a fit" in notes

@@ -119,3 +119,25 @@ def test_no_false_effect_from_the_order_of_rooms(cases):
     fit = conation.fit(table, "control-rewards", formula="chi ~ group", method="laplace")
     effect = fit.group.query("term.str.startswith('group')").iloc[0]
     assert effect["lower"] < 0 < effect["upper"]
+
+
+@pytest.mark.slow
+def test_renaming_a_conditions_labels_only_turns_its_effect_over(cases):
+    first, second = (
+        conation.fit("models/within.csv", "salience", formula=formula, method="laplace").effects
+        for formula in ("kappa ~ cond", "kappa ~ swapped")
+    )
+    assert first["mean"].item() == pytest.approx(-second["mean"].item(), abs=first["sd"].item() / 5)
+
+
+@pytest.mark.slow
+def test_eight_careless_high_scorers_are_named_and_make_no_fall(cases):
+    fit = conation.fit(
+        "models/careless.csv", "q-learning", formula="sensitivity ~ symptoms", method="laplace"
+    )
+    scores = fit.trials.groupby("subject")["symptoms"].first().astype(float)
+    named = fit.evidence.query("careless > 0.5")["subject"]
+    assert len(named) == 8
+    assert set(named) <= set(scores.nlargest(25).index)
+    assert fit.effects["upper"].item() > 0
+    assert fit.robustness.query("assumption == 'nobody is careless'")["upper"].item() < 0

@@ -147,3 +147,30 @@ def test_reliability_from_few_retests_is_drawn_with_students_interval():
     figure = reliability_figure(pd.DataFrame([row | {"replicates": 4, "failed": 1}]))
     ((ends,),) = (bars.get_segments() for bars in figure.axes[0].collections)
     assert ends[:, 0] == pytest.approx(stats.t.interval(0.95, 2, 0.5, 0.1))
+
+
+GROUPS = """
+format = 1
+cues = ["tone", "click"]
+outcomes = { food = 1 }
+[states.drug]
+kappa = { location = 1, spread = 0.2 }
+[phases]
+training = { trials = ["12 tone > food", "4 click"] }
+test = { state = "drug", probe = true, trials = ["8 tone"] }
+[groups.saline]
+[groups.sensitised]
+parameters = { "kappa[drug]" = { location = 2, spread = 0.2 } }
+"""
+
+
+@pytest.mark.parametrize(("size", "true_effect"), [(None, np.log(2)), (0.5, 0.5 * 0.2)])
+def test_a_designs_own_difference_is_the_effect_unless_a_size_is_given(size, true_effect):
+    result = conation.power(
+        parse_design(GROUPS), "salience", 20, 3, size=size, set={"noise": 0.2}, retests=0
+    )
+    (found,) = result.power.itertuples()
+    assert found.true_effect == pytest.approx(true_effect)
+    assert found.size == pytest.approx(true_effect / 0.2)
+    assert found.mean_estimate == pytest.approx(true_effect, abs=0.2)
+    assert ("the design's own difference" in result.answer[0]) == (size is None)
