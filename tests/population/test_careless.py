@@ -78,3 +78,12 @@ def test_patients_who_learn_poorly_still_differ(studies):
 def test_nobody_is_careless_where_a_response_is_measured():
     fit = conation.fit(conation.simulate("satiety", "salience", 6), "salience", method="laplace")
     assert (fit.evidence["careless"] == 0).all()
+
+
+@pytest.mark.slow
+def test_sites_that_rise_without_limit_do_not_draw_the_group_away(studies):
+    """In this study, some subjects' sites have no curvature in the lapse, but a slope."""
+    table, model, formula = studies["symptoms"](np.random.default_rng([170, *b"careless"]))
+    fit = conation.fit(table, model, formula=formula, method="laplace", seed=170)
+    assert fit.converged
+    assert (fit.group.query("term == 'spread'")["upper"] < 3).all()

@@ -39,19 +39,18 @@ def test_the_quick_method_does_not_slide_along_the_ridge(external, seed):
     assert locations(fit)["sensitivity"] == pytest.approx(6.6, abs=0.3)
 
 
+@pytest.mark.parametrize(
+    ("model", "method", "grid"),
+    [("control-dirichlet", "laplace", -32_030), ("q-learning", "nuts", -32_094)],
+)
 @pytest.mark.slow
-def test_bandit_choices_converge_with_the_evidence_of_a_grid_search(external):
-    fit = conation.fit(
-        external / "data/bandit-guan2020/trials.csv",
-        ["control-dirichlet", "q-learning"],
-        careless=False,
-    )
+def test_bandit_choices_converge_with_the_evidence_of_a_grid_search(external, model, method, grid):
+    table = external / "data/bandit-guan2020/trials.csv"
+    fit = conation.fit(table, model, method=method, careless=False)
     assert fit.converged
-    assert (fit.trials.groupby("model")["log_likelihood"].count() == 107_520).all()
-    # A coarse grid with flat priors gives these; a fitted population can only do a little better.
-    evidence = fit.evidence.groupby("model")["log_evidence"].sum()
-    assert 0 < evidence["control-dirichlet"] - -32_030 < 300
-    assert 0 < evidence["q-learning"] - -32_094 < 300
+    assert fit.trials["log_likelihood"].count() == 107_520
+    # That coarse grid had flat priors; a fitted population can only do a little better.
+    assert 0 < fit.evidence["log_evidence"].sum() - grid < 300
 
 
 @pytest.mark.slow

@@ -68,7 +68,9 @@ def match_moments(sample: ImportanceSample, population: Population, group: np.nd
     precision = map_eigenvalues(covariance, lambda values: 1 / values.clip(1e-12, 1) - 1)
     sites = Sites.matching(population, group, mean[..., 0].T, precision)
     excess = covariance - np.linalg.inv(precision + np.eye(size))
-    marginal = Marginal(population, sites).calibrated(group, log_mean_exp(log_weights))
+    # Evidence is an average of the likelihood, whose peak is within about this of the best point's.
+    marginal = Marginal(population, sites, ceiling=sample.log_likelihood.max(axis=0) + size)
+    marginal = marginal.calibrated(group, log_mean_exp(log_weights))
     return marginal.tilted(group, excess)
 
 

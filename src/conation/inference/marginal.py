@@ -17,19 +17,22 @@ _DIFFERENCE = 1e-3
 
 class Marginal(NamedTuple):
     """log p(group) + Σ log p(subject's data | group) + tilt·group. An attentive subject's log
-    evidence is `constant` + log ∫ site(θ) p(θ | group) dθ."""
+    evidence is `constant` + log ∫ site(θ) p(θ | group) dθ, but no more than `ceiling`. A site may
+    rise without limit where a likelihood levels off, and would then favour ever wider groups."""
 
     population: Population
     sites: Sites
     constant: Array = 0.0
     tilt: Array = 0.0
+    ceiling: Array = np.inf
 
     def calibrated(self, group: np.ndarray, log_evidence: np.ndarray) -> "Marginal":
         """With each subject's constant set to give this evidence, if they are attentive."""
         return self._replace(constant=log_evidence - self.given(group).log_marginal)
 
     def attentive_evidence(self, group: Array) -> Array:
-        return self.given(group).log_marginal + self.constant
+        evidence = self.given(group).log_marginal + self.constant
+        return group.__array_namespace__().minimum(evidence, self.ceiling)
 
     def careless(self, group: np.ndarray) -> np.ndarray:
         """Each subject's probability of being so."""

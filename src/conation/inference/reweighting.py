@@ -67,7 +67,8 @@ class Reweighted:
             found.append(
                 self._marginal.given(batch).log_marginal + np.where(share > 1e-20, ratio, 0)
             )
-        return np.concatenate(found) - self._by_sites + self._evidence
+        evidence = np.concatenate(found) - self._by_sites + self._evidence
+        return np.minimum(evidence, self._marginal.ceiling)
 
     def subjects(self, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """One θ for each group vector, resampled by weight: (draws, coordinates, subjects)."""
