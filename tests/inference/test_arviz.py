@@ -13,7 +13,7 @@ from conation import Model
 
 SATURATING = Model("saturating", Levels(), Saturating())
 
-pytestmark = pytest.mark.filterwarnings("ignore:Estimated shape parameter")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Estimated shape parameter")]
 
 
 @pytest.fixture(scope="module")

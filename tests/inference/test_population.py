@@ -139,6 +139,7 @@ def two_conditions():
     return rows.assign(response=own + rng.standard_normal(len(rows)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_a_level_and_its_slope_match_their_exact_posterior(two_conditions, method):
     rows = two_conditions
@@ -156,6 +157,7 @@ def test_a_level_and_its_slope_match_their_exact_posterior(two_conditions, metho
     assert_close(fit.correlations, *exact.moments(own[:, :1, 1] / spreads.prod(1, keepdims=True)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_reliability_matches_its_exact_posterior_when_some_missed_a_sitting(two_conditions, method):
     rows = two_conditions.sort_values(["subject", "drug"]).assign(trial=study()["trial"].to_numpy())
@@ -173,6 +175,7 @@ def test_reliability_matches_its_exact_posterior_when_some_missed_a_sitting(two_
     assert_close(fit.reliability, *exact.moments(2 * correlation[:, None] - 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_each_groups_spread_matches_its_exact_posterior(method):
     rows = study()
@@ -190,6 +193,7 @@ def test_each_groups_spread_matches_its_exact_posterior(method):
     assert_close(fit.effects, *np.array(exact.coefficients)[:, 1:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [*METHODS, "jumps"])
 def test_a_mixture_with_careless_subjects_matches_quadrature(method, monkeypatch):
     """Here a careless subject's responses have a mean of −1, which is not far from the others'."""

@@ -14,6 +14,8 @@ from conation.neural.intervals import direction_interval, ratio_interval
 from conation.neural.population import population_vectors
 from conation.neural.units import unit_profiles
 
+pytestmark = pytest.mark.slow
+
 TRUTH = np.array([1.3, 0.9, 0.4])
 ANGLE = np.degrees(np.arctan2(np.sqrt(3) * 0.9 / 2, 0.05))
 SOME, OTHERS, EIGHT = range(6), range(6, 12), range(8)

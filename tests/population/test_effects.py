@@ -106,6 +106,15 @@ def test_a_numbers_effect_is_its_slope_for_one_unit(rows):
     assert effect.mean == pytest.approx(fit.group.set_index("term")["mean"]["age"])
 
 
+def test_a_contrast_that_the_formula_holds_at_zero_is_left_out():
+    fit = quick(study(), "level ~ center(age):drug")
+    assert list(fit.effects["effect"]) == [
+        "center(age)",
+        "center(age):drug",
+        "center(age) | drug = 1",
+    ]
+
+
 @pytest.mark.parametrize(
     ("subjects", "verdict", "words"),
     [(200, "small", "no effect larger than"), (6, "cannot tell", "These data cannot tell")],

@@ -37,7 +37,7 @@ def rows():
     return rows.assign(response=rows["response"] + rows.eval(effects, engine="python"))
 
 
-@pytest.mark.parametrize("method", ["nuts", "laplace"])
+@pytest.mark.parametrize("method", [pytest.param("nuts", marks=pytest.mark.slow), "laplace"])
 def test_between_subjects(rows, method):
     found = terms(rows, "level ~ diagnosis + age", method)
     assert list(found.index) == [
@@ -58,7 +58,7 @@ def test_between_subjects(rows, method):
     assert_matches(found, *exact.coefficients)
 
 
-@pytest.mark.parametrize("method", ["nuts", "laplace"])
+@pytest.mark.parametrize("method", [pytest.param("nuts", marks=pytest.mark.slow), "laplace"])
 def test_an_interaction_within_and_between_subjects(rows, method):
     found = terms(rows, "level ~ drug * sensitised", method)
     assert list(found.index) == [

@@ -7,6 +7,8 @@ from files.tables import assert_same, refusal
 import conation
 from conation import read_trials
 
+pytestmark = pytest.mark.slow
+
 FIXED = {"conviction": 100, "generalisation": 1, "lapse": 0.02, "perseveration": 0}
 
 
@@ -113,7 +115,6 @@ def test_a_missing_diagnosis_is_not_a_group(cases):
     assert effect["mean"].item() == pytest.approx(-0.58, abs=0.02)
 
 
-@pytest.mark.slow
 def test_no_false_effect_from_the_order_of_rooms(cases):
     table = "tables/env-2-then-1.csv"
     fit = conation.fit(table, "control-rewards", formula="chi ~ group", method="laplace")
@@ -121,7 +122,6 @@ def test_no_false_effect_from_the_order_of_rooms(cases):
     assert effect["lower"] < 0 < effect["upper"]
 
 
-@pytest.mark.slow
 def test_renaming_a_conditions_labels_only_turns_its_effect_over(cases):
     first, second = (
         conation.fit("models/within.csv", "salience", formula=formula, method="laplace").effects
@@ -130,7 +130,6 @@ def test_renaming_a_conditions_labels_only_turns_its_effect_over(cases):
     assert first["mean"].item() == pytest.approx(-second["mean"].item(), abs=first["sd"].item() / 5)
 
 
-@pytest.mark.slow
 def test_eight_careless_high_scorers_are_named_and_make_no_fall(cases):
     fit = conation.fit(
         "models/careless.csv", "q-learning", formula="sensitivity ~ symptoms", method="laplace"

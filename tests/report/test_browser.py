@@ -11,6 +11,8 @@ import pytest
 from conation.report.fit import fit_page
 from conation.report.page import render
 
+pytestmark = pytest.mark.slow
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 WIDTHS = 1280, 360
 FLAGS = [

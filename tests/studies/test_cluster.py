@@ -13,6 +13,8 @@ from studies.power_analysis_cases import DESIGN, EXACT, OWN_MODEL, assert_same
 import conation
 from conation.studies.power_analysis.store import Store
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 LOOPBACK = "127.0.0.1"
@@ -43,7 +45,6 @@ def client(tmp_path_factory):
                 worker.wait()
 
 
-@pytest.mark.slow
 def test_a_job_survives_the_loss_of_a_worker(client, tmp_path, monkeypatch):
     job = {"design": DESIGN, "model": "salience", "subjects": 30, "repeats": 40, "set": EXACT}
     local = conation.power(**job)

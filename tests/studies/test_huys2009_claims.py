@@ -10,6 +10,8 @@ from conation.report.reproduction import reproduction_page
 from conation.studies.claims import claims_table
 from conation.studies.huys2009 import ITEMS, helplessness, helplessness_claims
 
+pytestmark = pytest.mark.slow
+
 # How many claims of an item may be missed, each for its stated reason.
 KNOWN = {
     "equation_2": 1,
@@ -31,7 +33,6 @@ def escapes(name, query, *by):
 
 
 @pytest.mark.parametrize("name", ITEMS)
-@pytest.mark.slow
 def test_a_claim_holds_or_has_a_known_reason(name):
     claims = list(ITEMS[name].claims(table(name)))
     assert claims

@@ -9,8 +9,9 @@ from conation.cli import main
 from conation.studies.power_analysis.tally import Mean, share
 from conation.tasks import parse_design
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_satiety_recovers_kappa_with_honest_intervals():
     found = conation.recover("satiety", "salience", 30, 8).recovery.set_index("parameter")
     kappas = found.loc[["kappa[sated:eaten]", "kappa[sated:spared]"]]
@@ -132,7 +133,6 @@ def test_means_ignore_the_order_of_replicates():
     assert forwards.value == 1
 
 
-@pytest.mark.slow
 def test_vending_recovers_chi_with_honest_intervals():
     found = conation.recover("vending", "control-rewards", 30, 4, option={"depth": 2}).recovery
     chi = found.set_index("parameter").loc["chi"]
@@ -140,7 +140,6 @@ def test_vending_recovers_chi_with_honest_intervals():
     assert 0.9 <= chi["coverage"] <= 0.99
 
 
-@pytest.mark.slow
 def test_control_notions_tells_the_three_apart():
     models = ["control-entropy", "control-outcomes", "control-rewards"]
     assert conation.recover("control-notions", models, 16, 1).ranking["accuracy"].item() == 1

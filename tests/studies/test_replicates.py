@@ -7,6 +7,8 @@ from conation.studies.power_analysis.store import Store
 from conation.studies.power_analysis.study import Study
 from conation.tasks import parse_design
 
+pytestmark = pytest.mark.slow
+
 
 def recover(**changes):
     usual = {"design": DESIGN, "model": "salience", "subjects": 20, "repeats": 6, "set": EXACT}

@@ -11,6 +11,8 @@ from conation.neural import simulate_spikes
 from conation.studies.zhang2009 import ITEMS, experiments
 from conation.wanting.learner import AdditiveSalience
 
+pytestmark = pytest.mark.slow
+
 simulate = conation.simulate
 
 

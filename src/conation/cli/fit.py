@@ -44,4 +44,7 @@ def fit(
     settings: flags.Settings = None,
 ) -> None:
     """Estimate each person's parameters, and compare models."""
-    show_fitted(conation.fit, flags.arguments(context))
+    arguments = flags.arguments(context)
+    if reference:
+        arguments["reference"] = flags.pairs("--reference", reference, str)
+    show_fitted(conation.fit, arguments)

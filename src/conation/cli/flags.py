@@ -147,7 +147,6 @@ _PAIRS: dict[str, Callable[[str], Any]] = {
     "column": str,
     "fill": str,
     "order": str,
-    "reference": str,
 }
 
 
@@ -181,8 +180,7 @@ def arguments(context: typer.Context) -> dict[str, Any]:
         if value not in (None, (), [])
     }
     for name in _PAIRS.keys() & given.keys():
-        if isinstance(given[name], list):  # In `profile`, a reference is one condition's name.
-            given[name] = pairs(f"--{name}", given[name], _PAIRS[name])
+        given[name] = pairs(f"--{name}", given[name], _PAIRS[name])
     if "variant" in given:
         given["variant"] = variants(given["variant"])
     if "out" in context.params and "out" not in given:

@@ -128,7 +128,13 @@ class Grid:
             tuple(sorted(part)) for n in sizes for term in terms for part in combinations(term, n)
         )
         averaged = [effect for part in parts for effect in self._averaged(part)]
-        return averaged + [effect for part in parts for effect in self._simple(part)]
+        simple = [effect for part in parts for effect in self._simple(part)]
+        return list(filter(self._is_free, averaged + simple))
+
+    def _is_free(self, effect: dict[str, Any]) -> bool:
+        """Whether it can be other than zero. In `age:drug` alone, age has no slope without drug."""
+        weights = np.abs(list(effect["weights"].values()))
+        return bool((weights * effect["unit"] > 1e-9 * self._matrix.std(axis=0)).any())
 
     def _averaged(self, part: tuple[int, ...]) -> Iterator[dict[str, Any]]:
         for chosen in product(*(self.axes[k].contrasts() for k in part)):
