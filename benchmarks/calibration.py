@@ -10,6 +10,7 @@ simulation or in the fit. Exits 1 if any check fails.
 """
 
 import argparse
+import logging
 import multiprocessing
 import sys
 import warnings
@@ -188,6 +189,7 @@ def simulate(case, subjects, rng):
 
 
 def fit(table, model, seed, **settings):
+    logging.getLogger("conation").setLevel("WARNING")
     with warnings.catch_warnings(action="ignore", category=conation.ConvergenceWarning):
         return conation.fit(
             table, model, seed=seed, max_draws=MAX_DRAWS, careless=False, **settings

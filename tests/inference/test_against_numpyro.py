@@ -54,7 +54,7 @@ def sampled(model):
     sampler = numpyro.infer.NUTS(model, target_accept_prob=0.9)
     chain = numpyro.infer.MCMC(sampler, num_warmup=600, num_samples=6000, progress_bar=False)
     chain.run(jax.random.key(0))
-    return jax.tree.map(np.asarray, chain.get_samples())
+    return {name: np.asarray(draws, float) for name, draws in chain.get_samples().items()}
 
 
 def assert_agree(fit, theirs):

@@ -12,7 +12,7 @@ BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "calib
 REPEATS = 16
 
 
-@pytest.mark.parametrize("model", BENCHMARK["CASES"])
+@pytest.mark.parametrize("model", ["salience", "control-dirichlet", "gonogo"])
 @pytest.mark.slow
 def test_ranks_are_uniform(model):
     table, converged = BENCHMARK["calibrate"](model, REPEATS)

@@ -54,7 +54,8 @@ def test_bandit_choices_converge_with_the_evidence_of_a_grid_search(external, mo
 
 
 @pytest.mark.slow
-def test_a_check_shows_that_people_switch_after_a_reward(external):
+def test_a_check_shows_that_people_switch_after_a_reward(external, monkeypatch):
+    monkeypatch.setattr("conation.api.robustness.MOST_COORDINATES", 0)
     fit = conation.fit(
         external / "data/bandit-dezfouli2019/trials.csv.gz",
         "q-learning",
@@ -62,6 +63,7 @@ def test_a_check_shows_that_people_switch_after_a_reward(external):
         method="laplace",
     )
     assert fit.group["term"].str.startswith("diagnosis").sum() == 2
+    assert any("too many parameters to check" in doubt for doubt in fit.doubts)
     effect = fit.checks.query("level == 'better less worse'")
     assert len(effect) == 2 and effect["missed"].all()
     assert (effect["observed"] < 0).all() and (effect["predicted"] > effect["observed"]).all()
