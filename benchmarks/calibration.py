@@ -189,7 +189,6 @@ def simulate(case, subjects, rng):
 
 
 def fit(table, model, seed, **settings):
-    logging.getLogger("conation").setLevel("WARNING")
     with warnings.catch_warnings(action="ignore", category=conation.ConvergenceWarning):
         return conation.fit(
             table, model, seed=seed, max_draws=MAX_DRAWS, careless=False, **settings
@@ -268,7 +267,8 @@ def main():
     parser.add_argument("--nulls", type=int, default=150)
     parser.add_argument("--workers", type=int, default=2)
     arguments, passed = parser.parse_args(), True
-    with ProcessPoolExecutor(arguments.workers, multiprocessing.get_context("spawn")) as pool:
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(arguments.workers, context, logging.disable, [logging.INFO]) as pool:
         for label in arguments.only:
             table, converged = calibrate(label, arguments.repeats, pool.map)
             print(f"\n{label}: {arguments.repeats} fits, {converged:.0%} converged within the cap")
