@@ -129,7 +129,8 @@ def _population(tables: Tables, run: Run) -> Iterator[str]:
         yield (
             "Any subject could instead be careless, choosing at random, with fixed preferences, or "
             "with a fixed tendency to repeat; the share of such subjects was estimated, with a "
-            "normal(−3, 1) prior on its logit."
+            "normal(−3, 1) prior on its logit, and could follow any terms that differ only between "
+            "subjects."
         )
 
 
