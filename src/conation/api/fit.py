@@ -33,6 +33,7 @@ from conation.core.errors import ConvergenceWarning, InputError, listing, unknow
 from conation.core.numerics import quiet_numpy
 from conation.core.progress import log, progress_bar
 from conation.core.trials import Trials
+from conation.evaluation.changes import changes, kappa_orders
 from conation.evaluation.checks import check
 from conation.evaluation.identifiability import identifiability
 from conation.evaluation.predictions import mean_signals, run_freely
@@ -180,14 +181,15 @@ def fit(
 
 
 class _Fitted(NamedTuple):
-    """One model's posterior, its mean signals, its predictive checks, why it ran slowly, and its
-    effects under other assumptions."""
+    """One model's posterior, its mean signals, its predictive checks, what states change, why it
+    ran slowly, and its effects under other assumptions."""
 
     name: str
     prepared: Prepared
     estimate: Estimate
     signals: dict[str, np.ndarray]
     checks: pd.DataFrame
+    changes: pd.DataFrame
     slow: str | None
     robustness: dict[str, pd.DataFrame | None]
 
@@ -204,8 +206,9 @@ def _fit_one(
         free = run_freely(found.likelihood, found.draws, rng)
         attentive = found.draws.careless <= max(0.5, found.draws.careless.min())
         checks = check(model, trials, signals, free, attentive)
+        changed = changes(found.likelihood, found.draws, signals)
     log.info(f"Fitted {model.name}.")
-    return _Fitted(model.name, prepared, found, signals, checks, slow_cause(model), {})
+    return _Fitted(model.name, prepared, found, signals, checks, changed, slow_cause(model), {})
 
 
 def _as_specified(model: Models, specification: Specified, trials: Trials) -> list[Prepared]:
@@ -262,7 +265,8 @@ def _assemble(
             models,
         ),
         checks=by_model({name: each.checks for name, each in fitted.items()}),
-        identifiability=by_model({name: identifiability(*own) for name, own in posteriors.items()}),
+        identifiability=by_model({name: _identifiability(each) for name, each in fitted.items()}),
+        changes=by_model({name: each.changes for name, each in fitted.items()}),
         effects=by_model({name: found.effects for name, found in ranked.items()}),
         robustness=by_model(again) if again else pd.DataFrame(),
         spreads=by_model({name: summarise_spreads(*own) for name, own in posteriors.items()}),
@@ -275,6 +279,12 @@ def _assemble(
         },
         _open_posterior=partial(posterior_tree, ranked),
     )
+
+
+def _identifiability(fitted: _Fitted) -> pd.DataFrame:
+    model, trials, population, _ = fitted.prepared
+    unmeasured = model.unmeasured(trials, population.fixed)
+    return identifiability(population, fitted.estimate.draws, unmeasured)
 
 
 def _account(fitted: _Fitted) -> dict[str, Any]:
@@ -307,6 +317,8 @@ def _account(fitted: _Fitted) -> dict[str, Any]:
             }
             for (parameter, term), prior in group_priors(population).items()
         ],
+        "shift_multiplies": any(getattr(rule, "multiplies", False) for rule in model.responses),
+        "orders": kappa_orders(found.likelihood, found.draws),
         "slow": fitted.slow,
         "unchecked": [name for name, table in fitted.robustness.items() if table is None],
         "converged": found.converged,

@@ -39,6 +39,7 @@ class Fit(Result):
         robustness: The same if nobody is careless, and if every parameter may differ.
         spreads: The SD between subjects in each group of a formula.
         correlations: Across people, of a level with its slopes, and with `correlated`, of all.
+        changes: The response to each cue in each state, with its general and specific change.
         reliability: With `retest`, the correlation of true values between two sittings.
     """
 
@@ -51,7 +52,14 @@ class Fit(Result):
         "checks",
         "identifiability",
     )
-    _OPTIONAL: ClassVar = ("effects", "robustness", "spreads", "correlations", "reliability")
+    _OPTIONAL: ClassVar = (
+        "effects",
+        "robustness",
+        "spreads",
+        "correlations",
+        "reliability",
+        "changes",
+    )
     _TITLE: ClassVar = "Fit"
     _MAIN_TABLE: ClassVar = "group"
 
@@ -68,6 +76,7 @@ class Fit(Result):
     spreads: pd.DataFrame = field(default_factory=pd.DataFrame)
     correlations: pd.DataFrame = field(default_factory=pd.DataFrame)
     reliability: pd.DataFrame = field(default_factory=pd.DataFrame)
+    changes: pd.DataFrame = field(default_factory=pd.DataFrame)
     _open_posterior: Callable[[], "DataTree"] = field(kw_only=True)
 
     @classmethod

@@ -15,8 +15,9 @@ from conation.api.simulator import TRUE, Simulator
 from conation.api.suitability import short_rooms
 from conation.catalogue.builtin import MODELS
 from conation.catalogue.options import check_options
-from conation.core.errors import InputError
+from conation.core.errors import InputError, counted
 from conation.core.parameters import check_names, matching
+from conation.core.progress import log
 from conation.core.schedule import Truth
 from conation.core.task import Task
 from conation.files.results import check_destination, write_results
@@ -24,6 +25,9 @@ from conation.files.settings import REQUIRED, accepts_settings, call_arguments
 from conation.files.sources import FilePath
 from conation.files.trial_table import read_trials
 from conation.tasks import Design, load_design
+
+_FASTEST = 100
+"""Responses a second. No animal presses, licks or pecks nearly so fast."""
 
 
 @accepts_settings
@@ -72,6 +76,11 @@ def simulate(
     if schedule.has_choices and len(short_rooms(trials)):
         # A fit would ask how far these subjects look ahead. None leaves a horizon uncapped.
         options.setdefault("depth", None if trials.remaining.any() else 1)
+    doubts = [
+        doubt for pair in zip(simulators, tables, strict=True) for doubt in impossible_rates(*pair)
+    ]
+    for doubt in doubts:
+        log.warning(doubt)
     if options:
         table[OPTIONS] = constant_label(json.dumps(options, default=str), len(table))
     if out is not None:
@@ -79,6 +88,7 @@ def simulate(
         run = run_record("simulate", given, [each.model for each in simulators])
         described = {"description": design.description, "text": design.text}
         run |= {"simulated": True, "design": described | {"phases": list(design.phases)}}
+        run["doubts"] = doubts
         results = {"trials": table, "parameters": true_parameters(table)}
         write_results(out, results, run, _page(results, run) if report else {}, inputs=inputs)
     return table
@@ -91,18 +101,36 @@ def simulators_for(
     option: Mapping[str, Any] | None,
     fixed: Mapping[str, Any],
     rng: Any,
+    named: Sequence[str] = (),
 ) -> list[Simulator]:
     """Each model in one schedule of the design, with every name and fixed value checked."""
     schedule = design.schedule(subjects, rng)
     models = find_models(model, option, schedule.options)
     check_options(schedule.options, [*models, *MODELS.values()], f"{design.name}: [options]")
-    simulators = [Simulator(each, schedule, fixed) for each in models]
+    simulators = [Simulator(each, schedule, [*fixed, *named]) for each in models]
     check_names(fixed, [parameter for each in simulators for parameter in each.parameters], "--set")
     for name, value in fixed.items():
         for parameter in (p for each in simulators for p in matching(name, each.parameters)):
             parameter.checked(value, "--set")
     _check_design(design, simulators)
     return simulators
+
+
+def impossible_rates(simulator: Simulator, table: pd.DataFrame) -> list[str]:
+    """A doubt for each count whose expected rate is beyond any behaviour's. None is clipped."""
+    found = []
+    for rule in simulator.model.measurements:
+        if not rule.family.per_duration or "duration" not in table:
+            continue
+        rate = table[f"expected_{rule.observes}"] / table["duration"]
+        if (fast := rate > _FASTEST).any():
+            found.append(
+                f"This design implies impossible rates, if durations are seconds: under "
+                f"{simulator.model.name}, {counted(table['subject'][fast].nunique(), 'subject')} "
+                f"would respond over {_FASTEST} times a second, and one {rate.max():,.0f} times. A "
+                "rate is exp(baseline + gain · κ · value), so lower the gain, κ or their spreads."
+            )
+    return found
 
 
 def true_parameters(table: pd.DataFrame) -> pd.DataFrame:
@@ -119,7 +147,9 @@ def _check_design(design: Design, simulators: Sequence[Simulator]) -> None:
     trials = simulators[0].trials
     stated = {name for truths in simulators[0].schedule.truths.values() for name in truths}
     # Those of states were checked with the design, and may be of outcomes that never come.
-    names = sorted(name for name in stated if not name.startswith(("kappa[", "discount[")))
+    names = sorted(
+        name for name in stated if not name.startswith(("kappa[", "discount[", "shift["))
+    )
     known = [parameter for each in simulators for parameter in each.parameters]
     for other in MODELS.values():
         if all(matching(name, known) for name in names):

@@ -97,7 +97,8 @@ def prepared_anew(
     """Each model made for the table. All are checked before any is run."""
     wishes = [each.own.over(shared) for each in chosen]
     models = [
-        each.model.configure(trials, said.named) for each, said in zip(chosen, wishes, strict=True)
+        each.model.for_fitting(trials, said.named)
+        for each, said in zip(chosen, wishes, strict=True)
     ]
     parameters = [model.parameters(trials) for model in models]
     _check_names(shared, [parameter for own in parameters for parameter in own], "--")
@@ -197,11 +198,22 @@ def require_comparable(models: Sequence[Model], trials: Trials) -> None:
 def require_same_measure(models: Sequence[Model]) -> None:
     """A probability and a density are in different units, so their evidence is too."""
     for rule in models[0].measurements:
+        own = [
+            each
+            for model in models
+            for each in model.measurements
+            if each.observes == rule.observes
+        ]
+        if len({getattr(each, "censored", False) for each in own}) > 1:
+            raise InputError(
+                f"Only some of the models take the {rule.observes} as censored, so their evidence "
+                "cannot be compared. Give --option censored=false, or fit them separately."
+            )
         discrete = [
             model.name
             for model in models
-            for own in model.measurements
-            if own.observes == rule.observes and own.family.discrete
+            for each in model.measurements
+            if each.observes == rule.observes and each.family.discrete
         ]
         if 0 < len(discrete) < len(models):
             raise InputError(

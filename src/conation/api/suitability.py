@@ -37,7 +37,7 @@ def _ignored_roles(model: Model, trials: Trials) -> set[str]:
         return set()  # A user's own model may read any column.
     ignored = set() if model.choice else {"action", "available", "forced"}
     if not model.measurements:
-        ignored.add("response")
+        ignored |= {"response", "cutoff"}
     if not any(rule.family.per_duration for rule in model.measurements):
         ignored.add("duration")
     if not model.learner.plans:

@@ -54,7 +54,7 @@ def explained(model: Model) -> str:
 
 
 def _rows(model: Model, trials: Trials) -> Iterator[dict[str, Any]]:
-    for parameter in model.configure(trials).parameters(trials):
+    for parameter in model.for_fitting(trials).parameters(trials):
         yield {
             "kind": "parameter",
             "name": parameter.name,

@@ -21,7 +21,7 @@ Guarded = TypeVar("Guarded", bound=Part)
 
 _SCOPES = ("subject", "environment", "cue")
 _METHODS = (
-    *("configure", "parameters", "annotate", "prepare"),
+    *("for_fitting", "configure", "parameters", "unmeasured", "annotate", "prepare"),
     *("init", "enter", "evaluate", "update", "plan", "distribution"),
 )
 

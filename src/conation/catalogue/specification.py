@@ -88,7 +88,7 @@ class Specification:
         response = tuple(responses) if len(responses) > 1 else responses[0]
         model = replace(model, name=self.label, learner=learner, response=response)
         # Only a learner that plans, or has a κ for each outcome, tells outcomes apart.
-        names_outcomes = bool(learner.plans) or any(p["state"] for p in self.parameters.values())
+        names_outcomes = bool(learner.plans) or any(n.startswith("kappa[") for n in self.parameters)
         if self.retest and not trials.retest:
             trials = in_sittings(trials, self.retest)
         trials = recoded(trials, self.codes, self.label, any_reward=not names_outcomes)

@@ -12,7 +12,9 @@ from conation.core.trials import Trials
 class Distribution(Protocol):
     """One response's distribution in every lane. Write it as a `NamedTuple` of arrays.
 
-    The same object scores a response inside compiled code, and draws one with NumPy.
+    The same object scores a response inside compiled code, and draws one with NumPy. If it also
+    has `usual_and_wild(response)`, its density and a far wider one, a fit allows that a few
+    responses come from the second.
     """
 
     @property
@@ -42,6 +44,15 @@ class Family:
     per_duration: ClassVar[bool] = False
     """Whether the drive sets a rate, so that responses are compared for each unit of `duration`."""
 
+    logarithmic: ClassVar[bool] = False
+    """Whether the drive is the log of the response, so that adding to it multiplies that."""
+
+    falls: ClassVar[bool] = False
+    """Whether the response is one that falls as wanting rises."""
+
+    censors: ClassVar[bool] = False
+    """Whether `distribution` heeds a `floor`, a `ceiling` and a `rounding`, if given."""
+
     def allows(self, measured: np.ndarray) -> np.ndarray:
         """Which responses are in the support."""
         return np.ones(len(measured), dtype=bool)
@@ -69,3 +80,10 @@ class Family:
     def distribution(self, drive: Array, given: Mapping[str, Array]) -> Distribution:
         """`given` has the family's parameters, and what `annotate` and `prepare` returned."""
         raise NotImplementedError
+
+
+def tamed(measured: np.ndarray) -> np.ndarray:
+    """With any wild value pulled in, to five times the range of the middle 90% beyond that."""
+    low, high = np.nanquantile(measured, [0.05, 0.95])
+    reach = 5 * (high - low) or np.inf
+    return measured.clip(low - reach, high + reach)

@@ -32,8 +32,9 @@ class Situation(NamedTuple):
         previous: (actions, lanes), true for the last action within the learner's scope and the
             present environment.
         notes: What the model's `annotate` methods gave for this row.
-        entry: For a learner that plans by "table", this row's index into `tables`.
-        tables: What `plan` returned: all of it, or by "row" this row's share, with lanes last.
+        entry: For a learner that plans by "table" or has a `past`, this row's index into `tables`.
+        tables: What `plan` or `past` returned: all of it, or by "row" this row's share, with lanes
+            last.
     """
 
     cue: Array
@@ -104,6 +105,11 @@ def option(default: Any, about: str, name: str = "") -> Any:
 class Part:
     """What learners and response rules share. Fields fix the structure, so they are hashable."""
 
+    def for_fitting(self, trials: Trials, named: Collection[str]) -> Self:
+        """Before `configure`, in a fit alone: allow for what real data may hold, such as wild
+        values, and ask about anything that a wrong guess would turn into a wrong estimate."""
+        return self
+
     def configure(self, trials: Trials, named: Collection[str]) -> Self:
         """Check that the table suits the model, and settle any structure that depends on it.
 
@@ -113,6 +119,11 @@ class Part:
 
     def parameters(self, trials: Trials) -> list[Parameter]:
         return []
+
+    def unmeasured(self, trials: Trials, fixed: Collection[str]) -> dict[str, str]:
+        """The parameters that this experiment cannot measure while those in `fixed` are held, each
+        with the reason and what it would take."""
+        return {}
 
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
         """Further columns, one value a row, that arrive as `situation.notes`."""
@@ -152,6 +163,11 @@ class Learner(Part):
     ) -> tuple[Any, Signals]:
         """The new memory, and the signals that follow the outcome."""
         return memory, {}
+
+    def past(self, trials: Trials) -> Any:
+        """If memory does not start empty: NumPy arrays with one entry for each environment of each
+        subject, for `init` to look up. Only for a learner that neither plans nor chooses."""
+        return None
 
     def plan(self, history: History) -> Any:
         """NumPy arrays with one entry for each state. A fit asks once, outside the sampler."""
@@ -238,11 +254,20 @@ class Model:
         response = responses if len(responses) > 1 else responses[0]
         return replace(self, response=response, learner=change(self.learner))
 
+    def for_fitting(self, trials: Trials, named: Collection[str] = ()) -> Self:
+        """Configured, with all that a fit allows for."""
+        return self.with_parts(lambda part: part.for_fitting(trials, named)).configure(
+            trials, named
+        )
+
     def configure(self, trials: Trials, named: Collection[str] = ()) -> Self:
         return self.with_parts(lambda part: part.configure(trials, named))
 
     def parameters(self, trials: Trials) -> list[Parameter]:
         return [parameter for part in self.parts for parameter in part.parameters(trials)]
+
+    def unmeasured(self, trials: Trials, fixed: Collection[str]) -> dict[str, str]:
+        return {k: why for part in self.parts for k, why in part.unmeasured(trials, fixed).items()}
 
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
         return {name: note for part in self.parts for name, note in part.annotate(trials).items()}

@@ -38,7 +38,7 @@ class Record(NamedTuple):
     Attributes:
         measured: (steps, lanes) for each measured column, with 0 where it is missing.
         scored: (steps, lanes) for each response's column, true where it has a likelihood term.
-        tables: What a learner that plans by "table" looks its plans up in.
+        tables: What a learner that plans by "table" looks its plans up in, or its `past`.
     """
 
     steps: Step
@@ -108,6 +108,9 @@ def pack_record(model: Model, trials: Trials, lanes: Lanes) -> Record:
         )
         situation = situation._replace(tables=planned)
         event = event._replace(tables=reviewed)
+    elif (past := learner.past(trials)) is not None:
+        tables = padded(past)
+        situation = situation._replace(entry=lanes.pack(np.cumsum(trials.new_environment) - 1))
     steps = steps._replace(situation=situation, event=event)
     measured = {
         rule.observes: np.nan_to_num(lanes.pack(trials.measured(rule.observes)), copy=False)

@@ -69,6 +69,7 @@ class Trials:
         offer: An index into `layout.offers`.
         menu: An index into `layout.worths`.
         response: NaN where not measured.
+        cutoff: The time at which the row's trial was ended; infinite where it was not.
         remaining: The choices left in the environment, this one included; 0 without a horizon.
         hedonic: True where the row's state changes how outcomes are liked.
         covariate: Gives any column of `frame` by name, in time order: floats (NaN where missing)
@@ -98,6 +99,7 @@ class Trials:
     menu: np.ndarray
     reward: np.ndarray
     response: np.ndarray
+    cutoff: np.ndarray
     remaining: np.ndarray
     duration: np.ndarray
     forced: np.ndarray

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from conation.core.family import tamed
 from conation.core.model import Model, Response
 from conation.core.trials import Trials
 from conation.evaluation.patterns import Pattern, choice_patterns, response_patterns
@@ -101,7 +102,7 @@ def _compared(
     )
     if rule.observes == "action":
         return table.assign(least=table["kind"].map(_LEAST_SHARE), response=rule.observes)
-    spread = np.nanstd(trials.measured(rule.observes) / _exposure(rule, trials))
+    spread = np.nanstd(tamed(trials.measured(rule.observes) / _exposure(rule, trials)))
     return table.assign(least=_LEAST_SD * spread, response=rule.observes)
 
 

@@ -1,5 +1,7 @@
 """How much the data taught about each parameter, and which pairs they cannot tell apart."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -9,15 +11,22 @@ from conation.population.population import Population
 _AT_PRIOR = 0.5
 _TRADE_OFF = 0.8
 _DRAWS = 500
+_WEAK = (
+    "the data hardly move it from its prior. It needs more trials or subjects, or a response that "
+    "differs more between paired and unpaired cues"
+)
 
 
-def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
+def identifiability(
+    population: Population, draws: Draws, unmeasured: Mapping[str, str]
+) -> pd.DataFrame:
     """One row a coordinate, all on the link scale.
 
     `group_learned` is the share of the prior's variance that the data removed from the group's
     mean; `subjects_learned` is the same for a typical subject's distance from that mean.
     `correlation` is the strongest posterior one with another coordinate, either within subjects or
-    between group means.
+    between group means. `unmeasured` has the reason for each parameter that the experiment cannot
+    measure. Nor is a κ measured whose typical value stays near its prior.
     """
     coordinates = population.coordinates
     # Each coordinate's mean over subjects, as a weighted sum of the coefficients.
@@ -45,14 +54,23 @@ def identifiability(population: Population, draws: Draws) -> pd.DataFrame:
     partner = abs(correlation).argmax(axis=1)
     strongest = correlation[np.arange(len(z)), partner]
     names = np.array([coordinate.name for coordinate in coordinates])
+    at_prior = group_learned < _AT_PRIOR
+    weak = {
+        c.parameter.name: _WEAK
+        for c, stays in zip(coordinates, at_prior, strict=True)
+        if stays and c.parameter.family == "kappa" and not c.is_slope
+    }
+    reasons = [(weak | dict(unmeasured)).get(name, "") for name in owners]
     return pd.DataFrame(
         {
             "parameter": names,
             "group_learned": group_learned.clip(0),
             "subjects_learned": subjects_learned,
-            "at_prior": group_learned < _AT_PRIOR,
+            "at_prior": at_prior,
             "partner": names[partner] if len(set(owners)) > 1 else "",
             "correlation": strongest,
             "trades_off": abs(strongest) > _TRADE_OFF,
+            "measured": [not reason for reason in reasons],
+            "reason": pd.array([reason or None for reason in reasons], dtype="str"),
         }
     )

@@ -54,7 +54,7 @@ def choice_patterns(trials: Trials, usual: np.ndarray) -> Iterator[Pattern]:
         mean.argmax(axis=1),
     )
 
-    names = _stimulus_names(trials)
+    names = stimulus_names(trials)
     if len(names) * (len(actions) - 1) <= _MOST_LEVELS:
         for index, action in enumerate(actions[:1] if len(actions) == 2 else actions):
             yield Pattern(f"choosing {action}", names, trials.stimulus, np.full(len(trials), index))
@@ -62,7 +62,7 @@ def choice_patterns(trials: Trials, usual: np.ndarray) -> Iterator[Pattern]:
 
 def response_patterns(trials: Trials, column: str) -> Iterator[Pattern]:
     """The mean of a measured column by cue and state, and over time in each state."""
-    names = _stimulus_names(trials)
+    names = stimulus_names(trials)
     states = trials.layout.states
     if len(names) * len(states) <= 2 * _MOST_LEVELS:
         levels = tuple(f"{name}, {state}" if state else name for name in names for state in states)
@@ -80,7 +80,7 @@ def _stage(stretch: np.ndarray) -> np.ndarray:
     return (len(_STAGES) * grouped.cumcount() // grouped.transform("size")).to_numpy()
 
 
-def _stimulus_names(trials: Trials) -> tuple[str, ...]:
+def stimulus_names(trials: Trials) -> tuple[str, ...]:
     cues = np.array(trials.layout.cues, str)
     nothing = "no cue" if len(cues) else "all trials"
     return tuple("+".join(cues[held]) or nothing for held in trials.layout.stimuli)

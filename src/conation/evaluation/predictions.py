@@ -1,9 +1,11 @@
 """What a fitted model expects on each row, and what it does when left to run by itself."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from conation.core.lanes import lay_out
-from conation.core.loop import replay
+from conation.core.loop import Setting, replay
 from conation.core.trials import Trials
 from conation.evaluation.guessed_task import guess_consequences
 from conation.inference.draws import Draws
@@ -16,13 +18,24 @@ _SIMULATED_ROWS = 100_000
 _MOST_RUNS = 20
 
 
-def mean_signals(likelihood: Likelihood, draws: Draws) -> dict[str, np.ndarray]:
-    """Each signal averaged over draws, one entry a row in time order. Only the sum is held."""
+def mean_signals(
+    likelihood: Likelihood, draws: Draws, held: Mapping[str, float] = {}
+) -> dict[str, np.ndarray]:
+    """Each signal averaged over draws, one entry a row in time order. Only the sum is held.
+
+    Parameters in `held` take those values in place of the posterior's.
+    """
     structure = likelihood.structure
     thetas = draws.spaced(SIGNAL_DRAWS).theta
     totals: dict[str, np.ndarray] = {}
     for theta in thetas:
         setting = structure.setting(theta, likelihood.population.fixed, likelihood.slopes)
+        setting = Setting(
+            *(
+                {k: np.full_like(v, held[k], float) if k in held else v for k, v in part.items()}
+                for part in setting
+            )
+        )
         for name, cells in replay(structure.model, setting, likelihood.data.record).items():
             totals[name] = totals.get(name, 0.0) + cells
     return {name: likelihood.lanes.unpack(total / len(thetas)) for name, total in totals.items()}

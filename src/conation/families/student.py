@@ -47,6 +47,8 @@ class Student(NamedTuple):
 class StudentFamily(NormalFamily):
     """response ~ drive + noise · t(degrees_of_freedom)."""
 
+    censors = False
+
     def parameters(self, measured: np.ndarray, trials: Trials) -> list[Parameter]:
         (noise,) = super().parameters(measured, trials)
         return [replace(noise, about="the scale of the response's t distribution"), _FREEDOM]

@@ -18,7 +18,7 @@ KEYS = ("subject", "session", "environment", "trial", "step")
 ROLES = (
     *KEYS,
     *("cue", "state", "action", "outcome", "reward", "response", "horizon", "available"),
-    *("worths", "forced", "probe", "hedonic", "duration"),
+    *("worths", "forced", "probe", "hedonic", "duration", "cutoff"),
 )
 
 _NAMES = ("subject", "cue", "state", "action", "available", "worths")

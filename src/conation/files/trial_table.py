@@ -132,7 +132,33 @@ def _measures(roles: Roles) -> dict[str, np.ndarray]:
             "If responses are not counts, give --column duration= with no header.",
         )
         measures["duration"] = np.where(gaps, 1.0, duration) if gaps.any() else duration
+    measures["cutoff"] = coding.constant(np.inf, rows, float)
+    if "cutoff" in roles:
+        measures["cutoff"] = _cutoffs(roles, measures["response"])
     return measures
+
+
+def _cutoffs(roles: Roles, response: np.ndarray) -> np.ndarray:
+    header = roles.headers["cutoff"][0]
+    cutoff = roles.numbers("cutoff")
+    roles.refuse(cutoff <= 0, "cutoff", "Give a time above zero.")
+    roles.refuse(
+        np.isnan(cutoff) & ~np.isnan(response),
+        "cutoff",
+        f"The row has a response, so give its time limit, or {flag('fill', f'{header}=TIME')}. If "
+        "this column is something else, give --column cutoff= with no header.",
+    )
+    unanswered = np.isnan(response) & ~np.isnan(cutoff)
+    if "response" in roles and unanswered.any() and not (response >= cutoff).any():
+        own = roles.headers["response"][0]
+        if not roles.table.marks.accepts(own, ""):
+            limit = f"{own}={cutoff[unanswered].max():g}"
+            doubt = (
+                "No response reaches its cutoff, so empty cells may be trials that timed out. If "
+                f"they are, give {flag('fill', limit)}."
+            )
+            roles.table.question(unanswered, own, doubt, "")
+    return np.nan_to_num(cutoff, nan=np.inf)
 
 
 def _responses(roles: Roles) -> np.ndarray:

@@ -50,6 +50,4 @@ def doubts(tables: Tables, run: Run) -> list[str]:
 
 
 def summary(tables: Tables, run: Run) -> str:
-    return findings.plain_text(
-        failure(run), True, answer(tables), tables["group"], doubts(tables, run)
-    )
+    return findings.plain_text(failure(run), True, answer(tables), tables, doubts(tables, run))

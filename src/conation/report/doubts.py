@@ -15,6 +15,8 @@ _BARELY_TOLD_APART = 0.3
 _CLEAR_SES = 2.0
 _CLEAR_GAP = 3.0
 _MOST_MISSES = 2
+_ALLOWANCES = ("shift[", "pretraining", "dispersion")
+"""Parameters that are there so that others need not stand in for them."""
 
 
 def failure(run: Run) -> str:
@@ -50,6 +52,8 @@ def doubts(tables: Tables, run: Run) -> tuple[list[str], list[str]]:
         names = tuple(asked["parameter"])
         named = identifiability["parameter"].str.startswith(names)
         matters &= named | identifiability["trades_off"] & identifiability["partner"].isin(names)
+    else:
+        matters &= ~identifiability["parameter"].str.startswith(_ALLOWANCES)
     checks = tables["checks"]
     ranking = list(_comparison(tables["comparison"]))
     individuals = [_individuals(identifiability[own], several) for own in (matters, ~matters)]

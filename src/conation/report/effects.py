@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from conation.core.errors import counted, listing
+from conation.report.wanting import unmeasured
 from conation.report.wording import Run, Tables, estimate, joined, number, span
 
 NOBODY_CARELESS = "nobody is careless"
@@ -42,6 +43,12 @@ def careless_subjects(tables: Tables, model: str) -> list[str]:
 def paragraphs(tables: Tables, run: Run) -> Iterator[str]:
     """One for each parameter with a formula; then the reliabilities and the correlations."""
     for (model, parameter), own in asked(tables, run).groupby(KEYS[:2], sort=False):
+        if (model, parameter) in unmeasured(tables):
+            yield (
+                f"No effect on {parameter} is given, since it is not measured: "
+                f"{unmeasured(tables)[model, parameter]}."
+            )
+            continue
         simple = own["effect"].str.contains(" | ", regex=False)
         interacts = (own["effect"].str.contains(":") & (own["verdict"] == "clear")).any()
         shown = own if interacts else own[~simple]
@@ -169,7 +176,10 @@ def doubts(tables: Tables, run: Run) -> Iterator[str]:
                 "has no formula. Give the formula to any that could plausibly differ."
             )
     if "robustness" in tables:
-        yield from _misplaced(asked(tables, run), tables, run)
+        effects = asked(tables, run)
+        withheld = pd.MultiIndex.from_frame(effects[KEYS[:2]]).isin(list(unmeasured(tables)))
+        if not withheld.all():
+            yield from _misplaced(effects[~withheld], tables, run)
 
 
 def _misplaced(effects: pd.DataFrame, tables: Tables, run: Run) -> Iterator[str]:

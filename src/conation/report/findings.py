@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from conation.core.errors import counted
-from conation.report import effects
+from conation.report import effects, wanting
 from conation.report.doubts import doubts, failure, rivals
 from conation.report.wording import Run, Tables, estimate, joined, number, span
 
@@ -20,19 +20,23 @@ def answer(tables: Tables, run: Run) -> list[str]:
     best = tables["comparison"]["model"].iloc[0]
     group = tables["group"]
     typical = group[(group["model"] == best) & (group["term"] == "location")]
-    measured = [*_wanting(typical), *_headlines(typical, run["models"][best]["parameters"])]
+    facts = run["models"][best]
+    headlines = _headlines(typical, facts["parameters"])
     paragraphs = [
         *effects.paragraphs(tables, run),
         _ranking(tables),
-        " ".join(measured) or _everything(typical),
+        " ".join([*wanting.kappas(tables, run), *headlines]) or _everything(typical),
+        " ".join(wanting.shifts(tables, run)),
         _at_first_level(group[group["model"] == best], run),
         effects.carelessness(tables, run),
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def estimates(group: pd.DataFrame) -> pd.DataFrame:
-    """The group table with each spread beside the mean that it surrounds."""
+def estimates(tables: Tables) -> pd.DataFrame:
+    """The group table with each spread beside the mean that it surrounds, and with no value for
+    what is not measured."""
+    group = tables["group"]
     spreads = group["term"].str.fullmatch(r"spread(:.*)?")
     spread = group[spreads].set_index(["model", "parameter", "term"])["mean"].to_dict()
     means = group[~spreads]
@@ -40,7 +44,7 @@ def estimates(group: pd.DataFrame) -> pd.DataFrame:
         (row.model, row.parameter, f"spread:{row.term}".removesuffix(":location"))
         for row in means.itertuples()
     ]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "model": means["model"],
             "parameter": means["parameter"],
@@ -50,10 +54,15 @@ def estimates(group: pd.DataFrame) -> pd.DataFrame:
             "spread": [spread.get(key, float("nan")) for key in keys],
         }
     )
+    reasons = wanting.unmeasured(tables)
+    hidden = [key[:2] in reasons for key in keys]
+    table.loc[hidden, ["estimate", "spread"]] = float("nan")
+    table.loc[hidden, "95% interval"] = "not measured"
+    return table
 
 
 def summary(tables: Tables, run: Run) -> str:
-    found = answer(tables, run), tables["group"], *doubts(tables, run)
+    found = answer(tables, run), tables, *doubts(tables, run)
     return plain_text(failure(run), run["simulated"], *found)
 
 
@@ -61,7 +70,7 @@ def plain_text(
     alarm: str,
     simulated: bool,
     paragraphs: list[str],
-    group: pd.DataFrame,
+    tables: Tables,
     cautions: list[str],
     notes: Sequence[str] = (),
 ) -> str:
@@ -71,7 +80,7 @@ def plain_text(
         "Simulated data." if simulated else "",
         "\n".join(paragraphs),
         "\n".join(f"Caution: {caution}" for caution in cautions),
-        _aligned(estimates(group)),
+        _aligned(estimates(tables)),
         "\n".join(f"Note: {note}" for note in notes),
     ]
     return "\n\n".join(block for block in blocks if block)
@@ -80,7 +89,7 @@ def plain_text(
 def _aligned(table: pd.DataFrame) -> str:
     texts = table.assign(
         model=table["model"].mask(table["model"].duplicated(), ""),
-        estimate=table["estimate"].map(number),
+        estimate=table["estimate"].map(number).mask(table["estimate"].isna(), ""),
         spread=table["spread"].map(number).mask(table["spread"].isna(), ""),
     )
     rows = [list(texts.columns), *texts.to_numpy().tolist()]
@@ -105,23 +114,6 @@ def _ranking(tables: Tables) -> str:
         else "best explains the data of"
     )
     return f"The model {best.model} {verdict} {subjects}: its log evidence is {gaps}."
-
-
-def _wanting(typical: pd.DataFrame) -> Iterator[str]:
-    kappas = typical[typical["parameter"].str.startswith("kappa[")]
-    if len(kappas):
-        yield "κ rescales wanting, and 1 is no change."
-    for row in kappas.itertuples():
-        parts = row.parameter.removeprefix("kappa[").removesuffix("]").split(":")
-        # A colon within a label would make the state and the outcome ambiguous.
-        name = {
-            1: f"In the state “{parts[0]}”, the typical κ",
-            2: f"In the state “{parts[0]}”, the typical κ for “{parts[-1]}”",
-        }.get(len(parts), f"The typical {row.parameter}")
-        if row.lower <= 1 <= row.upper:
-            yield f"{name} is {estimate(row)}, with no clear change."
-        else:
-            yield f"{name} {'falls' if row.upper < 1 else 'rises'} to {estimate(row)}."
 
 
 def _headlines(typical: pd.DataFrame, parameters: Run) -> Iterator[str]:

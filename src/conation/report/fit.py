@@ -3,11 +3,13 @@
 import pandas as pd
 
 from conation.plots import fit as figures
+from conation.plots.changes import changes
 from conation.report import findings
 from conation.report.effect_sections import correlations_section, effects_section
 from conation.report.methods import methods
 from conation.report.page import Page, PageTable, Part, Plot, Section
 from conation.report.trajectories import trajectories
+from conation.report.wanting import unmeasured
 from conation.report.wording import Run, Tables, joined, responses_of, rhat
 
 _COMPARISON = {
@@ -36,6 +38,7 @@ def fit_page(tables: Tables, run: Run) -> Page:
     leading, rest = findings.doubts(tables, run)
     sections: dict[str, list[Part]] = {
         "Effects": effects_section(tables, run),
+        "States": _states(tables, best),
         "Estimates": _estimates(tables, own, best),
         "Correlations": correlations_section(tables, best),
         "Comparison": _comparison(tables) if len(run["models"]) > 1 else [],
@@ -54,11 +57,34 @@ def fit_page(tables: Tables, run: Run) -> Page:
     )
 
 
+def _states(tables: Tables, best: str) -> list[Part]:
+    """The figure is of the best model that has a κ, since in any other all change is general."""
+    if "changes" not in tables:
+        return []
+    table = tables["changes"]
+    model = next(iter(table.loc[table["specific"] != 0, "model"]), best)
+    confounded = [
+        name.removeprefix("shift[").removesuffix("]")
+        for owner, name in unmeasured(tables)
+        if owner == model and name.startswith("shift[")
+    ]
+    caption = (
+        "Left: the mean response to each cue in each state, with its standard error over "
+        f"subjects, beside what {model} predicts. Right: the change that each state makes to that "
+        "prediction. The general part is its shift, and the specific part its κ. Any other "
+        "difference between states, such as that of early trials or of extinction, is learning."
+    )
+    figure = changes(table[table["model"] == model], confounded)
+    return [Plot("states", figure, caption), PageTable(table, "Each cue in each state")]
+
+
 def _estimates(tables: Tables, own: Tables, best: str) -> list[Part]:
     caption = (
         f"Subjects under {best}, in order of their estimates, with 95% intervals. The line and "
         "band across each panel are the typical subject, and any dotted line is no change."
     )
+    if names := [name for model, name in unmeasured(tables) if model == best]:
+        caption += f" These are not measured, so do not report their values: {joined(names)}."
     if len(own["evidence"]) > figures.MOST_SUBJECTS:
         caption += f" Of the subjects, {figures.MOST_SUBJECTS} are drawn, evenly spaced in rank."
     return [
@@ -67,7 +93,7 @@ def _estimates(tables: Tables, own: Tables, best: str) -> list[Part]:
         "spread (the SD between subjects), are on the link scale that is given with the priors.",
         *(
             PageTable(rows.drop(columns="model"), f"The group under {model}")
-            for model, rows in findings.estimates(tables["group"]).groupby("model", sort=False)
+            for model, rows in findings.estimates(tables).groupby("model", sort=False)
         ),
     ]
 

@@ -43,6 +43,7 @@ def simulation_page(tables: Tables, run: Run) -> Page:
     return Page(
         f"Simulation of {run['settings']['design']}",
         [f"{run['design']['description']} {lead}{each}".strip(), *_last_phase(trials, chooses)],
+        run.get("doubts", []),
         sections=[
             Section("Predictions", parts),
             Section("Means", [_means_table(trials, chooses)]),

@@ -10,7 +10,7 @@ import pandas as pd
 
 from conation.tasks import limits
 from conation.tasks.choices import Choosing
-from conation.tasks.groups import Arm
+from conation.tasks.groups import Arm, settled_phases
 from conation.tasks.pavlovian import Conditioning
 from conation.tasks.rows import Row
 from conation.tasks.schema import NOTHING, ChoiceFile, DesignFile, State
@@ -43,10 +43,15 @@ def build_catalogue(
     """Cross each phase's rows with the groups that have it and the counterbalanced versions."""
     records: list[dict[str, Any]] = []
     starts = {}
-    for (arm, phase), rows in _rows(phases, arms, len(versions)).items():
+    every = _rows(phases, arms, len(versions))
+    teaches = {phase: any(map(_teaches, rows)) for (_, phase), rows in every.items()}
+    settled = {arm: settled_phases(file, arm, teaches) for arm in arms}
+    for (arm, phase), rows in every.items():
         starts[arm.name, phase] = len(records) + len(rows) * np.arange(len(versions))
         for number, version in enumerate(versions, 1):
-            state = version.get(("state", arm.states[phase]), arm.states[phase])
+            state = arm.states[phase]
+            if phase not in settled[arm]:
+                state = version.get(("state", state), state)
             body = file.states.get(state, _PLAIN_STATE)
             worths = {NOTHING: 0.0} | file.outcomes | body.worths | file.phases[phase].worths
             shared = {"group": arm.name, **arm.factors, "counterbalance": number, "phase": phase}
@@ -55,6 +60,10 @@ def build_catalogue(
     whole = pd.DataFrame.from_records(records)
     table = pd.DataFrame({name: _typed(file, whole[name]) for name in _needed(file, arms, whole)})
     return Catalogue(table, whole["#shown"].to_numpy(np.int8), starts)
+
+
+def _teaches(row: Row) -> bool:
+    return not row.probe and (bool(row.available) or row.outcome not in (None, NOTHING))
 
 
 def _rows(
@@ -118,7 +127,7 @@ def _needed(file: DesignFile, arms: Sequence[Arm], whole: pd.DataFrame) -> list[
         "outcome": not chooses,
         "reward": not chooses,
         "probe": whole["probe"].any(),
-        "duration": timed or file.options.get("response") == "count",
+        "duration": timed or file.options.get("response") in ("count", "poisson"),
         "horizon": whole["horizon"].notna().any(),
         "available": chooses,
         "forced": whole["forced"].any(),

@@ -145,6 +145,21 @@ def build_versions(file: DesignFile) -> tuple[dict[tuple[str, str], str], ...]:
     return tuple(dict(pair for part in parts for pair in part) for parts in product(*rotations))
 
 
+def settled_phases(file: DesignFile, arm: Arm, teaches: Mapping[str, bool]) -> set[str]:
+    """The phases that stay in the reference state when counterbalancing rotates it: the training.
+
+    Tests are the phases that teach nothing, after one that does. Where there are none, they are the
+    last phases, as many as are in each state that the reference changes places with.
+    """
+    rotated = next((names for names in file.counterbalance if file.reference_state in names), [])
+    phases = list(arm.states)
+    usual = [phase for phase in phases if arm.states[phase] == file.reference_state]
+    trained = next((index for index, phase in enumerate(phases) if teaches[phase]), 0)
+    tests = [phase for phase in usual if phase in phases[trained:] and not teaches[phase]]
+    others = [list(arm.states.values()).count(s) for s in rotated if s != file.reference_state]
+    return set(usual) - set(tests or usual[-max([1, *others]) :])
+
+
 def deal(subjects: int, arms: Sequence[Arm]) -> list[int]:
     """The size of each group: within one of each other, and equal where groups are yoked."""
     if subjects < len(arms):

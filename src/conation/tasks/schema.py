@@ -108,6 +108,7 @@ class State(TomlTable):
     kappa: Annotated[dict[str, Value], BeforeValidator(_by_outcome)] = {}
     spillover: Value | None = None
     discount: Value | None = None
+    shift: Value | None = None
     hedonic: bool = False
     worths: dict[str, Number] = {}
 

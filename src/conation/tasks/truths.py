@@ -59,7 +59,8 @@ def _check_state(file: DesignFile, name: str, state: State) -> None:
 
 
 def _of_state(file: DesignFile, name: str, state: State) -> dict[str, Truth]:
-    truths = {f"discount[{name}]": _truth(state.discount)} if state.discount else {}
+    own = {"discount": state.discount, "shift": state.shift}
+    truths = {f"{family}[{name}]": _truth(value) for family, value in own.items() if value}
     if EVERY_OUTCOME in state.kappa:
         return {f"kappa[{name}]": _truth(state.kappa[EVERY_OUTCOME])} | truths
     spilt = Truth(1.0)
@@ -87,7 +88,8 @@ def _override(
                 f"{place}: {name[:60]!r} cannot be a parameter."
                 ' Write names such as learning_rate, or "kappa[STATE:OUTCOME]" in quotes.'
             )
-        if match["stem"] in ("kappa", "discount") and match["index"]:
+        by_state = ("kappa", "discount") if ":" in name else ("kappa", "discount", "shift")
+        if match["stem"] in by_state and match["index"]:
             state, _, outcome = match["index"].partition(":")
             check_known("state", [state], file.state_names[1:], f"{place}.{name}")
             if outcome:

@@ -12,9 +12,11 @@ import numpy as np
 
 from conation.core.errors import InputError
 from conation.core.model import Event, Learner, Signals, Situation, Values, option
-from conation.core.parameters import LEARNING_RATE, LOGIT, Array, Parameter, Prior
+from conation.core.parameters import IDENTITY, LEARNING_RATE, LOGIT, Array, Parameter, Prior
 from conation.core.schedule import Truth
 from conation.core.trials import NOTHING, Trials
+from conation.wanting.asymptote import Asymptote, asymptote, training
+from conation.wanting.measurable import unmeasured_kappas
 from conation.wanting.states import MOST_KAPPAS, States, read_states
 
 _MOST_SEARCHED = 32
@@ -27,6 +29,16 @@ _DISCOUNT = Parameter(
     typical=Truth(0.85, 0.4),
     symbol="γ",
     about="how much of the next step's value reaches a cue",
+)
+
+_PRETRAINING = Parameter(
+    "pretraining",
+    IDENTITY,
+    0.0,
+    Prior(0.5, 0.5),
+    Prior(0.0, 0.2),
+    typical=Truth(0.0),
+    about="how much was learned before the table begins: 0 is nothing, and 1 all there is to learn",
 )
 
 
@@ -56,6 +68,11 @@ def _moved(table: Array, cue: Array, target: Array, rate: Array) -> Array:
     return jnp.where(_aligned(cue, table), table + rate * (target - _recall(table, cue)), table)
 
 
+def _in_lanes(situation: Situation) -> Asymptote:
+    """Each lane's own environment's, with lanes last."""
+    return Asymptote(*(jnp.moveaxis(table[situation.entry], 0, -1) for table in situation.tables))
+
+
 def _aligned(cue: Array, table: Array) -> Array:
     return cue[:, None] if table.ndim == 3 else cue
 
@@ -68,17 +85,42 @@ class Cached(Learner):
     outcomes: int = 1
     """How many outcomes are stored apart. Where nothing tells them apart, they are pooled."""
 
+    pretrained: bool = False
+    """Whether there is a `pretraining`. A fit has one, and so has any run that names it."""
+
+    def for_fitting(self, trials: Trials, named: Collection[str]) -> Self:
+        return replace(self, pretrained=True)
+
     def configure(self, trials: Trials, named: Collection[str]) -> Self:
         trials.require("cue", "this model learns what cues predict")
-        return replace(self, serial=bool(trials.continues.any()))
+        pretrained = self.pretrained or _PRETRAINING.name in named
+        return replace(self, serial=bool(trials.continues.any()), pretrained=pretrained)
 
     def parameters(self, trials: Trials) -> list[Parameter]:
         inert = None if self.serial else "no trial has more than one step"
-        return [LEARNING_RATE, replace(_DISCOUNT, inert=inert)]
+        return [LEARNING_RATE, replace(_DISCOUNT, inert=inert), *[_PRETRAINING] * self.pretrained]
+
+    def past(self, trials: Trials) -> Asymptote | None:
+        if not self.pretrained:
+            return None
+        return asymptote(trials, training(trials, True), self._worths(trials), self.outcomes)
 
     def init(self, values: Values, situation: Situation) -> CueMemory:
         by_outcome = jnp.zeros((len(situation.cue), self.outcomes, 1))
-        return CueMemory(by_outcome, by_outcome, by_outcome[:, 0], by_outcome[0])
+        if situation.tables is None:
+            return CueMemory(by_outcome, by_outcome, by_outcome[:, 0], by_outcome[0])
+        reward, chance, _, ahead = _in_lanes(situation)
+        future = by_outcome[:, 0]
+        for later in ahead[::-1] if ahead.size else ():
+            future = later + values["discount"] * future
+        worth = reward.sum(axis=0) / jnp.maximum(chance.sum(axis=0), 1e-12)
+        return CueMemory(
+            *(values["pretraining"] * part for part in (reward, chance, future, worth))
+        )
+
+    def _worths(self, trials: Trials) -> np.ndarray:
+        """What each row's outcome teaches, as far as the table alone says."""
+        return trials.reward
 
     def evaluate(self, values: Values, memory: CueMemory, situation: Situation) -> Signals:
         value = self._value(values, memory, situation.cue)
@@ -135,11 +177,21 @@ class _Modulated(Cached):
     def parameters(self, trials: Trials) -> list[Parameter]:
         return super().parameters(trials) + self.states.parameters()
 
+    def unmeasured(self, trials: Trials, fixed: Collection[str]) -> dict[str, str]:
+        if len(self.states.names) == 1:
+            return {}
+        searches = isinstance(self, Lookahead)
+        return unmeasured_kappas(trials, self.states, self._worths(trials), fixed, searches)
+
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
         return self.states.notes(trials)
 
     def prepare(self, values: Values) -> Values:
         return {**values, "modulation": self.states.kappas(values)}
+
+    def _worths(self, trials: Trials) -> np.ndarray:
+        notes = self.states.notes(trials)
+        return np.where(notes.get("felt", False), 0.0, trials.reward + notes["undo"])
 
     def _modulation(self, values: Values, situation: Situation) -> Array:
         """Of each outcome in the present state: (outcomes, lanes)."""
@@ -148,12 +200,18 @@ class _Modulated(Cached):
     def _modulate(self, modulation: Array, reward: Array, chance: Array) -> Array:
         return modulation * reward  # Eq. 3a
 
+    def _unmodulate(self, modulation: Array, reward: Array) -> Array:
+        return reward / jnp.maximum(modulation, 1e-12)
+
     def _taste(self, values: Values, situation: Situation, event: Event) -> tuple[Array, ...]:
         """The reward's unmodulated worth, its modulated worth, and how it is liked."""
         hedonic = situation.notes["hedonic"]
         followed = self._followed(event)
         worth = event.reward + situation.notes["undo"]
         modulation = self._modulation(values, situation)
+        if self.states.felt:
+            own = jnp.where(followed, self._unmodulate(modulation, worth), 0.0).sum(axis=0)
+            worth = jnp.where(situation.notes["felt"], own, worth)
         modulated = self._modulate(modulation, followed * worth, followed).sum(axis=0)
         return worth, modulated, jnp.where(hedonic, modulated, worth)
 
@@ -177,9 +235,9 @@ class Salience(_Modulated):
         return replace(super().configure(trials, named), myopic=myopic)
 
     def parameters(self, trials: Trials) -> list[Parameter]:
-        learning_rate, discount, *kappas = super().parameters(trials)
+        learning_rate, discount, *rest = super().parameters(trials)
         own = [replace(discount, name=f"discount[{state}]", state=state) for state in self.myopic]
-        return [learning_rate, discount, *own, *kappas]
+        return [learning_rate, discount, *own, *rest]
 
     def evaluate(self, values: Values, memory: CueMemory, situation: Situation) -> Signals:
         cue = situation.cue
@@ -225,6 +283,9 @@ class AdditiveSalience(Salience):
     def _modulate(self, modulation: Array, reward: Array, chance: Array) -> Array:
         return reward + chance * modulation
 
+    def _unmodulate(self, modulation: Array, reward: Array) -> Array:
+        return reward - modulation
+
 
 class Map(NamedTuple):
     """`follows` is p(next | cue): (cues, cues, lanes). `tasted`: (states, outcomes, lanes)."""
@@ -255,7 +316,10 @@ class Lookahead(_Modulated):
     def init(self, values: Values, situation: Situation) -> Map:  # type: ignore[override]
         cues = len(situation.cue) if self.serial else 0
         tasted = jnp.zeros((len(self.states.names), self.outcomes, 1))
-        return Map(super().init(values, situation), jnp.zeros((cues, cues, 1)), tasted)
+        follows = jnp.zeros((cues, cues, 1))
+        if situation.tables is not None and situation.tables.follows.size:
+            follows = values["pretraining"].clip(0, 1) * _in_lanes(situation).follows
+        return Map(super().init(values, situation), follows, tasted)
 
     def evaluate(self, values: Values, memory: Map, situation: Situation) -> Signals:  # type: ignore[override]
         kappa = self._modulation(values, situation)

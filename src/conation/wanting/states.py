@@ -39,18 +39,30 @@ class States:
         hedonic: The states declared hedonic by an option.
         worths: Each outcome's mean reward in the reference state, over all subjects, if rewards
             vary. Compiled code does not depend on them.
+        felt: The codes of outcomes that were met in a hedonic state, and never in the reference.
+            Their recorded rewards are already modulated.
         anchored: False if responses were measured, but never in the reference state.
     """
 
     names: tuple[str, ...] = ("",)
     kappa_names: tuple[tuple[str, ...], ...] = ()
     hedonic: tuple[str, ...] = ()
+    felt: tuple[int, ...] = ()
     anchored: bool = True
     worths: tuple[float | None, ...] = field(default=(), compare=False)
 
     @property
     def outcomes(self) -> int:
         return len(self.kappa_names[0]) if self.kappa_names else 1
+
+    @property
+    def felt_kappas(self) -> set[str]:
+        """The κ that act on nothing but outcomes in `felt`."""
+        by_outcome = [
+            (name, u in self.felt) for own in self.kappa_names for u, name in enumerate(own, 1)
+        ]
+        others = {name for name, felt in by_outcome if not felt}
+        return {name for name, _ in by_outcome if ":" in name} - others
 
     def parameters(self) -> list[Parameter]:
         if len(self.names) == 1:
@@ -84,9 +96,7 @@ class States:
 
     def notes(self, trials: Trials) -> dict[str, np.ndarray]:
         """Whether each row is hedonic, and what must be added to its reward to undo the state."""
-        hedonic = trials.hedonic
-        if self.hedonic:
-            hedonic = hedonic | np.isin(self.names, self.hedonic)[trials.state]
+        hedonic = self.hedonic_rows(trials)
         tasted = hedonic & (trials.outcome != NOTHING)
         undo = np.broadcast_to(0.0, len(trials))
         if tasted.any() and (self.worths or _worths_vary(trials)):
@@ -94,7 +104,13 @@ class States:
             undo = np.zeros(len(trials))
             undo[rewards.index] = (rewards["mean"] - rewards["reward"]).fillna(0)
             undo *= tasted
-        return {"hedonic": hedonic, "undo": undo}
+        felt = {"felt": tasted & np.isin(trials.outcome, self.felt)} if self.felt else {}
+        return {"hedonic": hedonic, "undo": undo, **felt}
+
+    def hedonic_rows(self, trials: Trials) -> np.ndarray:
+        if not self.hedonic:
+            return trials.hedonic
+        return trials.hedonic | np.isin(self.names, self.hedonic)[trials.state]
 
     @staticmethod
     def chosen(
@@ -119,7 +135,8 @@ def read_states(
     elif not outcomes:
         raise InputError(
             f"{trials.source}: no outcome ever follows a cue, so there is nothing for κ to "
-            "rescale. Include the training trials."
+            "rescale. Include the training trials. If they were not recorded, start each subject "
+            "with one row for each paired cue, which has its outcome and reward but no response."
         )
     kappa_names = tuple(
         tuple(f"kappa[{state}]" if state in drugs else f"kappa[{state}:{u}]" for u in outcomes)
@@ -140,6 +157,10 @@ def read_states(
         rewards = pd.Series(trials.reward).where(trials.state == 0).groupby(trials.outcome).mean()
         worths = rewards.reindex(range(len(trials.layout.outcomes))).tolist()
         states = replace(states, worths=tuple(None if np.isnan(w) else w for w in worths))
+    if len(names) > 1 and (tasted := states.hedonic_rows(trials)).any():
+        met = [np.bincount(trials.outcome, rows) > 0 for rows in (tasted, trials.state == 0)]
+        felt = np.flatnonzero(met[0] & ~met[1])
+        states = replace(states, felt=tuple(felt[felt != NOTHING].tolist()))
     measured = ~np.isnan(trials.response) if "response" in trials.columns else np.zeros(0, bool)
     return replace(states, anchored=not measured.any() or bool((trials.state[measured] == 0).any()))
 

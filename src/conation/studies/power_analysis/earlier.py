@@ -42,6 +42,15 @@ class EarlierFit:
             if value not in (None, [])
         }
 
+    def named(self, models: Sequence[Model]) -> list[str]:
+        """What was fitted, since a simulation has some parameters only if they are named."""
+        return [
+            name
+            for model in models
+            for name in self._account(model)["parameters"]
+            if "[" not in name
+        ]
+
     def doubts(self, models: Sequence[Model]) -> list[str]:
         return [
             f"The population comes from a fit of {model.name} that did not converge."
@@ -55,7 +64,9 @@ class EarlierFit:
         given = by_parameter(self.run["settings"].get("set", {}), simulator.parameters)
         own = {p.name: p for p in simulator.parameters if not p.inert}
         spare = fitted.keys() - own
-        lacking = own.keys() - fitted - given.keys()
+        lacking = {
+            name for name in own.keys() - fitted - given.keys() if own[name].family != "shift"
+        }
         if spare and lacking:
             raise InputError(
                 f"--population has {listing(sorted(spare))}, but {design} has "

@@ -14,7 +14,7 @@ from conation.api.arguments import generator, listed
 from conation.api.fit import check_sampler
 from conation.api.models import Models, find_models
 from conation.api.result import Fit
-from conation.api.simulate import simulators_for
+from conation.api.simulate import impossible_rates, simulators_for
 from conation.api.simulator import Simulator
 from conation.catalogue.builtin import MODELS
 from conation.core.errors import InputError
@@ -95,14 +95,17 @@ def set_up(
     options = (earlier.options(found) if earlier else {}) | dict(option or {})
     studies = []
     rows = []
+    doubts = earlier.doubts(found) if earlier else []
     for each, size in product(_designs(design, lengths), sizes):
-        for study, simulator in _studies(
+        for study, simulator, pilot in _studies(
             each, size, found, listed(model), options, analysis, earlier, seed
         ):
             studies.append(study)
             rows += _population(study, simulator)
+            if size == sizes[-1]:
+                doubts += impossible_rates(simulator, pilot)
     people = pd.DataFrame(rows).drop_duplicates(ignore_index=True)
-    return Setup(studies, people, earlier.doubts(found) if earlier else [])
+    return Setup(studies, people, doubts)
 
 
 def _is_whole(value: object) -> bool:
@@ -138,10 +141,13 @@ def _studies(
     analysis: Analysis,
     earlier: EarlierFit | None,
     seed: int,
-) -> list[tuple[Study, Simulator]]:
-    """A study for each of the models. `sources` are those models as the user named them."""
+) -> list[tuple[Study, Simulator, pd.DataFrame]]:
+    """A study for each of the models, with a table of it. `sources` are the models as named."""
     fixed = analysis.fixed
-    simulators = simulators_for(design, found, subjects, option, fixed, generator(seed, "pilot"))
+    named = earlier.named(found) if earlier else []
+    simulators = simulators_for(
+        design, found, subjects, option, fixed, generator(seed, "pilot"), named
+    )
     models = tuple(find_models(found, option, simulators[0].schedule.options))
     analysis = replace(
         analysis,
@@ -157,12 +163,11 @@ def _studies(
         study = Study(design, subjects, model, models, truths, analysis, int(seed))
         table = simulator.run(study.people(simulator, 0), study.rng(0, "pilot"))
         study.prepare(simulator, table)
-        studies.append(study)
+        studies.append((study, simulator, table))
         if not (isinstance(source, str) and source.strip().casefold() in MODELS):
             code.append(_fingerprint(source, simulator, table))
     return [
-        (replace(study, code=tuple(code)), simulator)
-        for study, simulator in zip(studies, simulators, strict=True)
+        (replace(study, code=tuple(code)), simulator, table) for study, simulator, table in studies
     ]
 
 
