@@ -3,9 +3,9 @@
     python benchmarks/wanting.py [--repeats 200] [--kappa 1 0.5] [--only RESPONSE ...]
 
 The rats are simulated here in NumPy, apart from conation's own simulator, and fitted by the quick
-method with no setting but the family. In every study the drug lowers all responding. Exits 1 if a κ
-of 1 is called changed in over 8% of studies, or if a κ of 0.5 is found in under 85% or is covered in
-under 90% or over 99%.
+method with no setting but the family. In every study the drug lowers all responding. Exits 1 if
+a κ of 1 is called changed in over 8% of studies, or if a κ of 0.5 is found in under 85%, or is
+covered in under 90% or over 99%.
 """
 
 import argparse
@@ -79,7 +79,9 @@ def main():
     parser.add_argument("--workers", type=int, default=2)
     given = parser.parse_args()
     passed = True
-    heading("κ beside a motor effect", "Response", "κ", "Found", "Covered", "Converged and measured")
+    heading(
+        "κ beside a motor effect", "Response", "κ", "Found", "Covered", "Converged and measured"
+    )
     spawn = get_context("spawn")
     with ProcessPoolExecutor(given.workers, spawn, logging.disable, [logging.INFO]) as pool:
         for kappa in given.kappa:

@@ -16,6 +16,7 @@ from conation.population.formulas import LOCATION
 from conation.population.quantities import group_quantities
 
 _SURE = 0.975
+_DRAWS = 25
 
 
 def changes(likelihood: Likelihood, draws: Draws, signals: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -33,14 +34,13 @@ def changes(likelihood: Likelihood, draws: Draws, signals: dict[str, np.ndarray]
         p.name: p.default for p in model.parameters(trials) if p.family in ("kappa", "shift")
     }
     kappas = {name: value for name, value in neutral.items() if name.startswith("kappa")}
-    whole = signals["expected_response"]
-    general, neither = (
-        mean_signals(likelihood, draws, held)["expected_response"] if held else whole
-        for held in (kappas, neutral)
+    whole, general, neither = (
+        mean_signals(likelihood, draws, held, _DRAWS)["expected_response"]
+        for held in ({}, kappas, neutral)
     )
     values = {
         "observed": trials.response,
-        "predicted": whole,
+        "predicted": signals["expected_response"],
         "general": general - neither,
         "specific": whole - general,
     }

@@ -19,14 +19,14 @@ _MOST_RUNS = 20
 
 
 def mean_signals(
-    likelihood: Likelihood, draws: Draws, held: Mapping[str, float] = {}
+    likelihood: Likelihood, draws: Draws, held: Mapping[str, float] = {}, count: int = SIGNAL_DRAWS
 ) -> dict[str, np.ndarray]:
-    """Each signal averaged over draws, one entry a row in time order. Only the sum is held.
+    """Each signal averaged over `count` draws, one entry a row in time order.
 
     Parameters in `held` take those values in place of the posterior's.
     """
     structure = likelihood.structure
-    thetas = draws.spaced(SIGNAL_DRAWS).theta
+    thetas = draws.spaced(count).theta
     totals: dict[str, np.ndarray] = {}
     for theta in thetas:
         setting = structure.setting(theta, likelihood.population.fixed, likelihood.slopes)

@@ -25,6 +25,10 @@ _MOST_AUTOCORRELATION = 25
 """Chains mix poorly if some quantity takes more draws than this for each unit of ESS. After the
 pilot run there are draws to lose, so it takes twice as many."""
 
+_HOPELESS = 10
+"""After the restart, sampling ends if at its present rate it would need this many times the cap,
+or the usual cap of 50 draws for each effective one."""
+
 _ANTITHETIC = 0.45
 _EARLY_U_TURN = np.float64(0.6)
 """Above that relative ESS, each draw tends to land opposite the last, so the folded R-hat lags.
@@ -75,7 +79,8 @@ def nuts_draws(
         chains = Chains(likelihood, whitening.refitted(groups), proposal, rng)
         chains.warm_up(acceptance, update)
         chains.extend(_PILOT_BLOCKS, update)
-        diagnosis = _converge(chains, diagnose(chains.values()), min_ess, most, update, np.inf)
+        hopeless = _HOPELESS * max(50, max_draws / min_ess)
+        diagnosis = _converge(chains, diagnose(chains.values()), min_ess, most, update, hopeless)
     group, theta, _ = np.split(chains.values(), [entries, whitening.size], axis=2)
     statistics = {name: chains.joined(name) for name in chains.blocks[0] if name != "values"}
     careless = statistics.pop("careless").mean(axis=(0, 1))
