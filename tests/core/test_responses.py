@@ -20,7 +20,9 @@ TRUTH = {"gain[pupil:prediction_error]": -0.8, "noise[pupil]": 0.5, "learning_ra
 SCIPY = {
     "normal": lambda y, mean: stats.norm.logpdf(y, mean, 0.7),
     "student": lambda y, mean: stats.t.logpdf(y, 3.5, mean, 0.7),
-    "count": stats.poisson.logpmf,
+    "poisson": stats.poisson.logpmf,
+    "count": lambda y, mean: stats.nbinom.logpmf(y, 2.5, 2.5 / (2.5 + mean)),
+    "latency": lambda y, mean: stats.lognorm.logpdf(y, 0.7, scale=mean * np.exp(-(0.7**2) / 2)),
     "binary": stats.bernoulli.logpmf,
 }
 
@@ -32,11 +34,46 @@ def test_every_family_keeps_the_contract(family):
 
 @pytest.mark.parametrize("family", SCIPY)
 def test_likelihoods_are_scipys(family):
-    fixed = {"noise": 0.7} | ({"degrees_of_freedom": 3.5} if family == "student" else {})
+    own = {"student": {"degrees_of_freedom": 3.5}, "count": {"dispersion": 0.4}}
+    fixed = {"noise": 0.7} | own.get(family, {})
     table = conation.simulate("satiety", "salience", 2, option={"response": family}, set=fixed)
     rows = conation.replay(table, "salience", set=fixed)
     expected = SCIPY[family](rows["response"], rows["expected_response"])
     np.testing.assert_allclose(rows["log_likelihood"], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("family", ["normal", "latency"])
+@pytest.mark.parametrize("outliers", [0, 0.05])
+def test_a_response_at_an_end_has_the_probability_of_reaching_it(family, outliers):
+    option = {"response": family, "floor": 0.5, "ceiling": 2.5, "outliers": outliers}
+    fixed = {"noise": 0.7, "baseline": 1, "gain": 1.5, "shift": -0.3}
+    table = conation.simulate("satiety", "cached", 2, option=option, set=fixed)
+    rows = conation.replay(table, "cached", set=fixed)
+    y = rows["response"].to_numpy()
+    falls = family == "latency"
+    centre = 1 + (-1.5 if falls else 1.5) * rows["wanting"] - 0.3 * (rows["state"] == "sated")
+    scaled = np.log if falls else np.asarray
+
+    def chance(each):
+        inside = each.pdf(scaled(y)) / (y if falls else 1)
+        return np.select([y == 0.5, y == 2.5], [each.cdf(scaled(y)), each.sf(scaled(y))], inside)
+
+    usual = stats.norm(centre, 0.7)
+    expected = (1 - outliers) * chance(usual) + outliers * chance(stats.t(2, centre, 3 * 0.7))
+    assert (y.min(), y.max()) == (0.5, 2.5)
+    np.testing.assert_allclose(rows["log_likelihood"], np.log(expected), atol=1e-10)
+    points = usual.ppf((np.arange(4000)[:, None] + 0.5) / 4000)
+    means = (np.exp(points) if falls else points).clip(0.5, 2.5).mean(axis=0)
+    np.testing.assert_allclose(rows["expected_response"], means, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["count", "poisson"])
+def test_with_wild_counts_the_probabilities_still_sum_to_one(family):
+    table = pd.DataFrame({"subject": 1, "cue": "a", "reward": 0, "response": range(50_000)})
+    option = {"response": family, "outliers": 0.1}
+    fixed = {"baseline": 1} | {"dispersion": 0.5} if family == "count" else {"baseline": 1}
+    rows = conation.replay(table, "cached", option=option, set=fixed)
+    assert np.exp(rows["log_likelihood"]).sum() == pytest.approx(1, abs=1e-4)
 
 
 def test_student_discounts_wild_values_and_wins():
@@ -44,7 +81,7 @@ def test_student_discounts_wild_values_and_wins():
     wild = (table["state"] == "sated") & (table["cue"] == "square") & (table["trial"] % 10 == 0)
     table.loc[wild, "response"] += 15
     heavy = {"student": {"option": {"response": "student"}}}
-    fit = conation.fit(table, "salience", variant=heavy, method="laplace")
+    fit = conation.fit(table, "salience", option={"outliers": 0}, variant=heavy, method="laplace")
     kappa = fit.group.query("parameter == 'kappa[sated:eaten]' and term == 'location'")
     assert list(kappa["model"]) == ["student", "salience"]
     assert kappa["mean"].iloc[0] == pytest.approx(0.4, abs=0.06)

@@ -140,3 +140,45 @@ def test_eight_careless_high_scorers_are_named_and_make_no_fall(cases):
     assert set(named) <= set(scores.nlargest(25).index)
     assert fit.effects["upper"].item() > 0
     assert fit.robustness.query("assumption == 'nobody is careless'")["upper"].item() < 0
+
+
+@pytest.mark.parametrize(
+    ("path", "option"),
+    [
+        ("models/general-fall.csv", {}),
+        ("../data/magazine-panayi/motor-only.csv", {"response": "count"}),
+        ("../data/magazine-panayi/placebo-day.csv", {"response": "count"}),
+    ],
+)
+def test_a_general_fall_is_no_change_in_kappa(cases, path, option):
+    fit = conation.fit(path, ["salience", "cached"], option=option, method="laplace")
+    [kappa] = fit.group.query(
+        "parameter.str.startswith('kappa') and term == 'location'"
+    ).itertuples()
+    assert fit.identifiability["measured"].all()
+    assert 0.75 < kappa.mean < 1.33
+    assert kappa.lower < 1 < kappa.upper
+    assert fit.comparison["model"][0] == "cached"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "option", "kappa"),
+    [
+        ("ratings-duration", "whole number", {"response": "normal"}, 0.52),
+        ("latency", "runs against wanting", {"inverted": True}, 0.48),
+    ],
+)
+def test_an_unclear_response_is_asked_about(cases, name, cause, option, kappa):
+    with pytest.raises(conation.InputError, match=cause):
+        conation.fit(f"models/{name}.csv", "salience")
+    fit = conation.fit(f"models/{name}.csv", "salience", option=option, method="laplace")
+    assert typical(fit, "kappa[sated:food]")["mean"] == pytest.approx(kappa, abs=0.04)
+
+
+def test_tests_are_counterbalanced_and_impossible_rates_are_named(cases, caplog, tmp_path):
+    table = conation.simulate("models/drug-order.toml", "salience", 60, out=tmp_path)
+    assert set(table.query("phase == 'training'")["state"]) == {"vehicle"}
+    assert table.query("phase == 'test1'")["state"].value_counts().nunique() == 1
+    assert "impossible rates" in caplog.text
+    assert "impossible rates" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert table["response"].max() > 1000

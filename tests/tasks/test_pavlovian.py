@@ -204,3 +204,24 @@ def test_a_plain_kappa_among_the_parameters_replaces_those_of_the_states():
     text = builtin_designs()["satiety"].read_text(encoding="utf-8") + "kappa = 3\n"
     truths = parse_design(text).schedule(2, np.random.default_rng(0)).truths["all"]
     assert {truths[f"kappa[sated:{snack}]"].location for snack in ("eaten", "spared")} == {3}
+
+
+@pytest.mark.parametrize(
+    ("phases", "orders"),
+    [
+        ("train:A > food|one:probe A|two:probe A:drug", {"nnd", "ndn"}),
+        ("train:A > food|one:A:drug|two:A", {"nnd", "ndn"}),
+        ("train:A > food|one:A > food|two:A > food:drug", {"nnd", "ndn"}),
+        ("meet:A|train:A > food|one:A|again:A > food|two:A:drug", {"nnnnd", "nndnn"}),
+        ("one:A > food|two:A > food:drug", {"nd", "dn"}),
+    ],
+)
+def test_counterbalancing_the_order_of_tests_leaves_training_where_it_was(phases, orders):
+    lines = ["counterbalance = [['normal', 'drug']]", "states.drug.kappa = 2"]
+    for name, trial, *state in (phase.split(":") for phase in phases.split("|")):
+        lines += [
+            f"phases.{name}.trials = '{trial}'",
+            *(f"phases.{name}.state = '{s}'" for s in state),
+        ]
+    table = schedule("\n".join(lines), subjects=4).table
+    assert set(table["state"].astype("str").str[0].groupby(table["subject"]).sum()) == orders

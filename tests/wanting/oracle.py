@@ -129,7 +129,7 @@ class Learner:
 def respond(kind, parameters, wanting, row):
     """The expected response, and the log-likelihood of the row's."""
     drive, response = parameters["baseline"] + parameters["gain"] * wanting, row["response"]
-    if kind == "count":
+    if kind == "poisson":
         mean = row["duration"] * math.exp(drive)
         return mean, response * math.log(mean) - mean - math.lgamma(response + 1)
     if kind == "binary":

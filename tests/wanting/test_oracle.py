@@ -67,7 +67,7 @@ def test_signals(text, model, option):
         assert_allclose(table[name], expected, rtol=0, atol=1e-10, err_msg=name)
 
 
-@pytest.mark.parametrize("kind", ["normal", "count", "binary"])
+@pytest.mark.parametrize("kind", ["normal", "poisson", "binary"])
 def test_responses(kind):
     option = {"response": kind}
     table = conation.simulate(parse_design(EVERYTHING), "salience", 3, option=option)
@@ -94,3 +94,24 @@ def test_with_kappa_at_one_salience_is_td0(model):
         for pair in oracle.temporal_difference(rows, true["learning_rate"], true["discount"])
     ]
     assert_allclose(table[["wanting", "prediction_error"]], expected, rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("model", ["cached", "salience", "salience-additive", "lookahead"])
+def test_full_pretraining_is_where_slow_learning_ends(model):
+    """With compounds, serial cues and partial reward. A long run at a low rate is the oracle."""
+    trials = '["far > near > food", "far > near", "tone+near > salt", "tone > salt", "drink"]'
+    text = f"""
+format = 1
+cues = ["far", "near", "tone", "drink"]
+outcomes = {{ food = 1, salt = -0.7 }}
+phases.training = {{ trials = {trials}, repeats = 1500, shuffle = false }}
+phases.test = {{ trials = ["far", "near", "tone"], state = "drug", probe = true, shuffle = false }}
+states.drug.kappa = {{ food = 2, salt = 0.5 }}
+"""
+    table = conation.simulate(parse_design(text), model, 1, set={"learning_rate": 0.01})
+    values = table.filter(regex="^true_(kappa|discount)").iloc[0].rename(lambda name: name[5:])
+    held = {**values, "learning_rate": 0, "pretraining": 1}
+    replayed = conation.replay(table, model, set=held)
+    assert_allclose(replayed["wanting"][-3:], table["wanting"][-3:], atol=0.015)
+    half = conation.replay(table, model, set=held | {"pretraining": 0.5})
+    assert half["value"][0] == pytest.approx(replayed["value"][0] / 2)
