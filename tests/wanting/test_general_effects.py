@@ -161,7 +161,7 @@ def test_a_replay_takes_a_duration_for_counts_only_if_responses_grow_with_it(stu
 def test_empty_cells_that_may_be_timeouts_are_asked_about(study):
     table = study("latency", 0.5)
     blank = table.assign(response=table["response"].where(table["response"] < 10))
-    with pytest.raises(InputError, match="timed out.*--fill response=10"):
+    with pytest.raises(InputError, match=r"timed out.*--fill response=10"):
         conation.read_trials(blank)
     filled = conation.read_trials(blank, fill={"response": 10})
     np.testing.assert_allclose(filled.response, table["response"])

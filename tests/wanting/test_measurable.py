@@ -23,7 +23,7 @@ parameters = {{ baseline = 1, gain = 2 }}
 
 def reasons(design, fixed=(), model="salience"):
     trials = conation.read_trials(conation.simulate(design, model, 8))
-    found = MODELS[model].for_fitting(trials).unmeasured(trials, fixed)
+    found = MODELS[model].configure(trials).unmeasured(trials, fixed)
     return {name: why for name, why in found.items() if name.startswith("kappa")}
 
 
