@@ -63,9 +63,11 @@ def study(response, kappa, rng, rats=24, pretraining=0.0):
 def replicate(response, kappa, seed):
     """Whether κ's interval excludes 1, whether it covers the truth, and whether all went well."""
     table = study(response, kappa, np.random.default_rng([seed, *response.encode()]))
+    # A count of 99 can happen, and would be asked about as a code for "not recorded".
+    trials = conation.read_trials(table, accept="response")
     option = {"response": RESPONSES[response][0]}
     with warnings.catch_warnings(action="ignore", category=conation.ConvergenceWarning):
-        fit = conation.fit(table, "salience", option=option, method="laplace", seed=seed)
+        fit = conation.fit(trials, "salience", option=option, method="laplace", seed=seed)
     found = fit.group.set_index(["parameter", "term"]).loc["kappa[drug:pellet]", "location"]
     sound = fit.converged and fit.identifiability["measured"].all()
     return not found["lower"] < 1 < found["upper"], found["lower"] < kappa < found["upper"], sound
