@@ -184,6 +184,7 @@ def simulate(case, subjects, rng):
         held = {p.name: p.default for p in simulator.parameters if p.name not in values}
         table = simulator.run(values | {k: np.full(subjects, v) for k, v in held.items()}, rng)
         kept = [*simulator.schedule.table, "action", "outcome", "reward", "response"]
+        held |= {"pretraining": 0.0} if case.model == "salience" else {}
         tables.append(table.filter(kept).assign(sitting=sitting))
     return pd.concat(tables), truth, held
 
@@ -191,7 +192,13 @@ def simulate(case, subjects, rng):
 def fit(table, model, seed, **settings):
     with warnings.catch_warnings(action="ignore", category=conation.ConvergenceWarning):
         return conation.fit(
-            table, model, seed=seed, max_draws=MAX_DRAWS, careless=False, **settings
+            table,
+            model,
+            seed=seed,
+            max_draws=MAX_DRAWS,
+            careless=False,
+            option={"outliers": 0} if model == "salience" else None,
+            **settings,
         )
 
 
@@ -221,9 +228,9 @@ def ranks(label, seed):
 def false_positive(seed):
     """Whether, under the default priors, a score unrelated to κ gets an interval without zero."""
     rng = np.random.default_rng([seed, *b"null"])
-    table, *_ = simulate(CASES["salience"], NULL_SUBJECTS, rng)
+    table, _, held = simulate(CASES["salience"], NULL_SUBJECTS, rng)
     table["score"] = rng.normal(50, 10, NULL_SUBJECTS)[table["subject"].cat.codes]
-    term = fit(table, "salience", seed, formula="kappa ~ score").effects
+    term = fit(table, "salience", seed, formula="kappa ~ score", set=held).effects
     return bool((term["lower"] * term["upper"] > 0).item())
 
 

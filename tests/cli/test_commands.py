@@ -218,7 +218,7 @@ def test_effects_and_scores_from_the_command_line(command, study):
     code, out, _ = command("fit", "cohort.csv", *QUICK, *asked, *held)
     assert code == 0
     assert "for diet = lean than for rich" in out.partition("\n")[0]
-    assert len(pd.read_csv("conation-fit/correlations.csv")) == 3
+    assert len(pd.read_csv("conation-fit/correlations.csv")) == 10
     code, out, _ = command("score", "new.csv", "--fit", "conation-fit")
     assert code == 0
     assert pd.read_csv("conation-score/subjects.csv")["percentile"].between(0, 100).all()

@@ -18,7 +18,8 @@ SUBJECTS, TRIALS = 14, 12
 NAMES = ["learning_rate", "baseline"]
 CENTRES = np.array([-1.0, 1.0])
 SETTINGS = {
-    "set": {"gain": 2, "noise": 0.3},
+    "set": {"gain": 2, "noise": 0.3, "pretraining": 0},
+    "option": {"outliers": 0},
     "prior": {
         name: {"location": f"normal({centre}, 1)", "spread": "halfnormal(1)"}
         for name, centre in zip(NAMES, CENTRES, strict=True)

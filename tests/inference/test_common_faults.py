@@ -197,9 +197,8 @@ def test_kappa_does_not_depend_on_units(presses, response, reward):
         response=presses["response"] * response, reward=presses["reward"] * reward
     )
     plain, other = (conation.fit(rows, "salience", method="laplace") for rows in (presses, scaled))
-    assert_rescaled(
-        plain, other, {"baseline": response, "noise": response, "gain": response / reward}
-    )
+    in_units = dict.fromkeys(["baseline", "noise", "shift[sated]"], response)
+    assert_rescaled(plain, other, in_units | {"gain": response / reward})
     jacobian = presses["response"].count() * np.log(response)
     evidence = [each.comparison["log_evidence"][0] for each in (plain, other)]
     assert evidence[1] + jacobian == pytest.approx(evidence[0], abs=1)

@@ -166,7 +166,10 @@ test = {{ state = "test", probe = true, trials = ["12 tone"] }}
 {groups}
 """)
     rows = conation.simulate(design, "salience", 48, set={"noise": 0.15})
-    fit = conation.fit(rows, "salience", formula="kappa ~ drug * sensitised", method="laplace")
+    held = {"shift": 0, "pretraining": 0}
+    fit = conation.fit(
+        rows, "salience", formula="kappa ~ drug * sensitised", set=held, method="laplace"
+    )
     found = fit.group.query("parameter == 'kappa[test:food]'").set_index("term")
     for term, truth in {"drug": 0.4, "sensitised": 0.2, "drug:sensitised": -0.5}.items():
         assert abs(found["mean"][term] - truth) < 3 * found["sd"][term] < 0.3

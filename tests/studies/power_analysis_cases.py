@@ -22,7 +22,14 @@ trials = ["8 tone"]
 """
 DESIGN = parse_design(TEXT, "tiny")
 KAPPA = "kappa[hungry:food]"
-EXACT = {"learning_rate": 1.0, "baseline": 0.0, "gain": 1.0, "noise": 0.02}
+EXACT = {
+    "learning_rate": 1.0,
+    "baseline": 0.0,
+    "gain": 1.0,
+    "noise": 0.02,
+    "shift": 0,
+    "pretraining": 0,
+}
 """With these, each test response is κ plus a little noise."""
 
 OWN_MODEL = """

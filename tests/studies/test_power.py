@@ -90,6 +90,12 @@ def test_conditions_are_balanced_within_subjects(design, model, name, unit):
         assert table.groupby(["subject", "environment"])["side"].nunique().max() == 1
 
 
+def test_a_design_that_cannot_tell_kappa_from_a_shift_is_doubted():
+    held = {name: value for name, value in EXACT.items() if name != "shift"}
+    result = conation.power(DESIGN, "salience", 8, 1, set=held, retests=0)
+    assert any(f"does not measure {KAPPA}" in doubt for doubt in result.doubts)
+
+
 def test_a_designs_own_group_difference_is_not_counted_as_noise():
     groups = f"""[groups]
 low = {{}}
@@ -157,7 +163,7 @@ outcomes = { food = 1 }
 kappa = { location = 1, spread = 0.2 }
 [phases]
 training = { trials = ["12 tone > food", "4 click"] }
-test = { state = "drug", probe = true, trials = ["8 tone"] }
+test = { state = "drug", probe = true, trials = ["8 tone", "4 click"] }
 [groups.saline]
 [groups.sensitised]
 parameters = { "kappa[drug]" = { location = 2, spread = 0.2 } }
@@ -167,7 +173,13 @@ parameters = { "kappa[drug]" = { location = 2, spread = 0.2 } }
 @pytest.mark.parametrize(("size", "true_effect"), [(None, np.log(2)), (0.5, 0.5 * 0.2)])
 def test_a_designs_own_difference_is_the_effect_unless_a_size_is_given(size, true_effect):
     result = conation.power(
-        parse_design(GROUPS), "salience", 20, 3, size=size, set={"noise": 0.2}, retests=0
+        parse_design(GROUPS),
+        "salience",
+        20,
+        3,
+        size=size,
+        set={"noise": 0.2, "pretraining": 0, "learning_rate": 0.3},
+        retests=0,
     )
     (found,) = result.power.itertuples()
     assert found.true_effect == pytest.approx(true_effect)

@@ -31,7 +31,7 @@ class MotivatedControl(Learner):
             self,
             go=find_go(trials),
             control=self.control.configure(trials, named),
-            salience=self.salience.configure(trials, named),
+            salience=self.salience.configure(trials, set(named) - {"pretraining"}),
         )
 
     def parameters(self, trials: Trials) -> list[Parameter]:

@@ -107,7 +107,7 @@ class Cached(Learner):
 
     def init(self, values: Values, situation: Situation) -> CueMemory:
         by_outcome = jnp.zeros((len(situation.cue), self.outcomes, 1))
-        if situation.tables is None:
+        if not isinstance(situation.tables, Asymptote):
             return CueMemory(by_outcome, by_outcome, by_outcome[:, 0], by_outcome[0])
         reward, chance, _, ahead = _in_lanes(situation)
         future = by_outcome[:, 0]
@@ -317,7 +317,7 @@ class Lookahead(_Modulated):
         cues = len(situation.cue) if self.serial else 0
         tasted = jnp.zeros((len(self.states.names), self.outcomes, 1))
         follows = jnp.zeros((cues, cues, 1))
-        if situation.tables is not None and situation.tables.follows.size:
+        if isinstance(situation.tables, Asymptote) and situation.tables.follows.size:
             follows = values["pretraining"].clip(0, 1) * _in_lanes(situation).follows
         return Map(super().init(values, situation), follows, tasted)
 

@@ -103,9 +103,20 @@ def set_up(
             studies.append(study)
             rows += _population(study, simulator)
             if size == sizes[-1]:
-                doubts += impossible_rates(simulator, pilot)
+                doubts += impossible_rates(simulator, pilot) + _unmeasured(study, simulator, pilot)
     people = pd.DataFrame(rows).drop_duplicates(ignore_index=True)
-    return Setup(studies, people, doubts)
+    return Setup(studies, people, list(dict.fromkeys(doubts)))
+
+
+def _unmeasured(study: Study, simulator: Simulator, table: pd.DataFrame) -> list[str]:
+    """A doubt for each κ that a fit of this design would not report."""
+    trials, prepared = study.prepare(simulator, table)
+    return [
+        f"The design {study.design.name} does not measure {name}: {reason}."
+        for model, population in prepared
+        for name, reason in model.unmeasured(trials, population.fixed).items()
+        if name.startswith("kappa")
+    ]
 
 
 def _is_whole(value: object) -> bool:
