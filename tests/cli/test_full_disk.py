@@ -16,6 +16,7 @@ import conation
 from conation import SaveError
 
 FIT = ("fit", "study.csv", "--model", "salience", "--method", "laplace", "--no-report")
+HELD = ("--set", "shift=0", "--set", "pretraining=0")
 
 
 @pytest.fixture(autouse=True)
@@ -76,8 +77,8 @@ def test_no_room_at_the_start_stops_before_any_work():
 @pytest.mark.parametrize(
     "arguments",
     [
-        FIT,
-        ("recover", "tiny.toml", "--model", "salience", "--subjects", 6, "--repeats", 2),
+        (*FIT, *HELD),
+        ("recover", "tiny.toml", "--model", "salience", "--subjects", 6, "--repeats", 2, *HELD),
         ("simulate", "tiny.toml", "--model", "salience", "--no-report"),
     ],
     ids=lambda arguments: arguments[0],

@@ -46,7 +46,8 @@ def test_five_trials_of_one_subject_get_the_cohorts_model(model):
     assert own.fixed == population.fixed
     np.testing.assert_equal(tuple(own.prior), tuple(population.prior))
     found = conation.replay(few, specification=stored(specification))["log_likelihood"]
-    expected = conation.replay(cohort, model)["log_likelihood"][few.index]
+    allowed = {"outliers": 0.001} if MODELS[model].measurements else {}
+    expected = conation.replay(cohort, model, option=allowed)["log_likelihood"][few.index]
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 

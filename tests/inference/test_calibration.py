@@ -21,7 +21,8 @@ def test_ranks_are_uniform(model):
 
 
 @pytest.mark.slow
-def test_a_null_covariate_is_seldom_found():
+def test_a_null_covariate_is_seldom_found(monkeypatch):
+    monkeypatch.setattr("conation.api.robustness.MOST_COORDINATES", 0)
     assert BENCHMARK["null_rate"](REPEATS // 2).pvalue > 0.01
 
 

@@ -122,7 +122,8 @@ def test_no_false_effect_from_the_order_of_rooms(cases):
     assert effect["lower"] < 0 < effect["upper"]
 
 
-def test_renaming_a_conditions_labels_only_turns_its_effect_over(cases):
+def test_renaming_a_conditions_labels_only_turns_its_effect_over(cases, monkeypatch):
+    monkeypatch.setattr("conation.api.robustness.MOST_COORDINATES", 0)
     first, second = (
         conation.fit("models/within.csv", "salience", formula=formula, method="laplace").effects
         for formula in ("kappa ~ cond", "kappa ~ swapped")

@@ -33,7 +33,7 @@ def test_measures_are_those_of_the_subjects_shown():
 
 
 def test_baseline_and_gain_trade_off_when_wanting_hardly_changes():
-    held = {"learning_rate": 1.0, "noise": 0.2, "kappa": 1.0}
+    held = {"learning_rate": 1.0, "noise": 0.2, "kappa": 1.0, "shift": 0, "pretraining": 0}
     (pair,) = conation.recover(DESIGN, "salience", 20, 3, set=held).trade_offs.itertuples()
     assert (pair.parameter, pair.other) == ("baseline", "gain")
     assert pair.correlation < -0.7
@@ -42,7 +42,7 @@ def test_baseline_and_gain_trade_off_when_wanting_hardly_changes():
 def test_the_design_that_tells_models_apart_comes_first():
     # With κ at 1 the two theories agree, so the simpler always wins.
     blind = parse_design(TEXT.replace("{ location = 2, spread = 0.4 }", "1"), "blind")
-    held = {"learning_rate": 1.0, "gain": 1.0, "noise": 0.3}
+    held = {"learning_rate": 1.0, "gain": 1.0, "noise": 0.3, "shift": 0, "pretraining": 0}
     result = conation.recover([blind, DESIGN], ["salience", "cached"], 20, 3, set=held)
     assert result.ranking[["design", "accuracy"]].to_numpy().tolist() == [
         ["tiny", 1],
@@ -86,7 +86,7 @@ def test_people_come_from_an_earlier_fit(tmp_path):
 def test_the_command_writes_tables_and_a_report(tmp_path, capsys):
     (design := tmp_path / "tiny.toml").write_text(TEXT)
     flags = "--model salience --model cached --subjects 20 --repeats 2 --set learning_rate=1"
-    flags += " --set gain=1 --set noise=0.3"
+    flags += " --set gain=1 --set noise=0.3 --set shift=0 --set pretraining=0"
     with pytest.raises(SystemExit) as stop:
         main(["recover", str(design), *flags.split(), "--out", str(tmp_path / "out")])
     assert stop.value.code == 0

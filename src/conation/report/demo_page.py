@@ -45,7 +45,7 @@ def _study(name: str, own: Tables, run: Run, tables: Tables) -> list[Part]:
         *findings.answer(own, run),
         Plot(name, against_truth(known), caption),
         PageTable(recovery, "Estimates against the truth; coverage is that of the 95% intervals"),
-        PageTable(findings.estimates(own["group"]), "The group"),
+        PageTable(findings.estimates(own), "The group"),
         *trajectories(
             own["trials"][own["trials"]["model"] == best].dropna(axis=1, how="all"), best, facts
         ),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 
 from conation.core.errors import InputError
 from conation.core.model import Event, Learner, Signals, Situation, Values, option
@@ -20,6 +21,7 @@ from conation.wanting.measurable import unmeasured_kappas
 from conation.wanting.states import MOST_KAPPAS, States, read_states
 
 _MOST_SEARCHED = 32
+_MANY_PAIRINGS = 10
 
 _DISCOUNT = Parameter(
     "discount",
@@ -86,10 +88,13 @@ class Cached(Learner):
     """How many outcomes are stored apart. Where nothing tells them apart, they are pooled."""
 
     pretrained: bool = False
-    """Whether there is a `pretraining`. A fit has one, and so has any run that names it."""
+    """Whether there is a `pretraining`. Most fits have one, as has any run that names it."""
 
     def for_fitting(self, trials: Trials, named: Collection[str]) -> Self:
-        return replace(self, pretrained=True)
+        """Earlier learning hardly shows if every subject has many pairings before any response."""
+        unseen = pd.Series(np.isnan(trials.response)).groupby(trials.subject).cummin()
+        pairings = np.bincount(trials.subject, unseen & (trials.outcome != NOTHING) & ~trials.probe)
+        return replace(self, pretrained=bool(unseen.all() or pairings.min() < _MANY_PAIRINGS))
 
     def configure(self, trials: Trials, named: Collection[str]) -> Self:
         trials.require("cue", "this model learns what cues predict")
