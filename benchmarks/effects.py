@@ -29,14 +29,15 @@ import conation
 
 
 def satiety(log_kappa, rng):
-    """20 rewarded and 10 unrewarded cues while hungry, then a sated probe for each column."""
+    """20 rewarded and 10 unrewarded cues while hungry. Then, sated, a probe of the first for each
+    column, and 10 of the second."""
     subjects, probes = log_kappa.shape
-    paired = np.r_[np.tile([True, True, False], 10), np.ones(probes, bool)]
+    paired = np.r_[np.tile([True, True, False], 10), np.ones(probes, bool), np.zeros(10, bool)]
     probe = np.arange(len(paired)) >= 30
     rewarded = paired & ~probe
     rate = expit(rng.normal(-1, 0.5, (subjects, 1)))
     wanting = paired * (1 - (1 - rate) ** (rewarded.cumsum() - rewarded))
-    wanting[:, probe] *= np.exp(log_kappa)
+    wanting[:, probe & paired] *= np.exp(log_kappa)
     baseline, gain, noise = rng.normal([1, 0.7, -0.8], [0.3, 0.2, 0.2], (subjects, 3)).T[..., None]
     response = rng.normal(baseline + np.exp(gain) * wanting, np.exp(noise))
     columns = {
@@ -85,7 +86,7 @@ def within(rng, effect=None):
         second = first + rng.normal(effect, 0.3, (100, 1))
     later = np.arange(10) % 2 == 1
     table = satiety(np.where(later, second, first), rng)
-    table["x"] = np.tile(np.r_[["a"] * 30, np.where(later, "b", "a")], 100)
+    table["x"] = np.tile(np.r_[["a"] * 30, np.tile(np.where(later, "b", "a"), 2)], 100)
     return table, "salience", "kappa ~ x"
 
 
