@@ -40,7 +40,9 @@ def test_people_are_predicted_to_press_most_for_the_rewarded_cue(external):
     table = both[["session", "trial", "reward", "response", "condition"]].assign(
         subject=both["id"], cue=both["condition"].replace("Baseline", "")
     )
-    fit = conation.fit(table, "salience", set={"kappa": 1}, option={"response": "count"})
+    fit = conation.fit(
+        table, "salience", set={"kappa": 1}, option={"response": "count"}, method="laplace"
+    )
     assert fit.converged
     tested = fit.trials[fit.trials["session"].astype(int) == 2]
     pressing = tested.groupby("condition")["expected_response"].mean()

@@ -53,6 +53,6 @@ def changes(table: pd.DataFrame, confounded: Collection[str]) -> Figure:
     right.use_sticky_edges = False
     for axes in left, right:
         axes.tick_params(axis="y", length=0)
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=4)
     add_legend(figure, handles)
     return figure
