@@ -10,6 +10,7 @@ import pytest
 
 import conation
 from conation import InputError
+from conation.responses.recorded import piled_ends
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 KAPPA = "kappa[drug:pellet]"
@@ -113,6 +114,19 @@ def test_ratings_that_pile_up_are_censored_at_their_ends(study):
     assert_near(typical(fit), 0.5, 0.12)
     assert_near(typical(fit, "noise"), 18, 1.5)
     assert fit.trials["expected_response"].between(0, 100).all()
+
+
+@pytest.mark.parametrize(
+    ("responses", "ends"),
+    [
+        ([0] * 950 + list(np.linspace(0.1, 5, 50)), (0, None)),
+        ([0] * 40 + list(np.linspace(1, 99, 900)) + [100] * 60 + [1000], (0, 100)),
+        ([5] * 100 + [4, 6], (None, None)),
+        (list(np.linspace(0, 1, 100)), (None, None)),
+    ],
+)
+def test_which_values_are_ends(responses, ends):
+    assert piled_ends(np.array(responses, float), np.zeros(len(responses), int)) == ends
 
 
 def test_a_rat_that_never_responds_in_time_is_kept(study):

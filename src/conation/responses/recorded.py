@@ -27,13 +27,12 @@ def piled_ends(measured: np.ndarray, subject: np.ndarray) -> tuple[float | None,
     """
     varies = pd.Series(measured).groupby(subject).transform("std") > 0
     values, ties = np.unique(measured[varies & ~np.isnan(measured)], return_counts=True)
-    if len(values) < 3:
-        return None, None
-    enough = ties >= max(3, _LEAST_PILE * ties.sum())
-    under = ties.cumsum() - ties
-    floors = values[enough & (under <= ties / 10)]
-    ceilings = values[enough & (ties.sum() - ties.cumsum() <= ties / 10)]
-    return min(floors.tolist(), default=None), max(ceilings.tolist(), default=None)
+    least = max(3, _LEAST_PILE * ties.sum())
+    slips = np.minimum(ties / 10, least - 1)
+    floors = values[(ties >= least) & (ties.cumsum() - ties <= slips)]
+    ceilings = values[(ties >= least) & (ties.sum() - ties.cumsum() <= slips)]
+    ends = min(floors.tolist(), default=None), max(ceilings.tolist(), default=None)
+    return (None, None) if len(values) < 3 or ends[0] == ends[1] else ends
 
 
 def direction(measured: np.ndarray, trials: Trials) -> int:
