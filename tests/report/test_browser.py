@@ -70,5 +70,5 @@ def test_the_page_fits_a_desktop_and_a_phone_and_asks_for_nothing(satiety, tmp_p
         timeout=120,
     )
     measured = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", done.stdout)[1]))
-    expected = {"overflow": 0, "figures": 3, "tiles": subjects, "requests": [], "addresses": []}
+    expected = {"overflow": 0, "figures": 4, "tiles": subjects, "requests": [], "addresses": []}
     assert measured == [{"width": width, **expected} for width in WIDTHS]
