@@ -153,6 +153,15 @@ def test_chains_that_begin_to_mix_poorly_after_the_pilot_run_restart(monkeypatch
     assert_gaussian(fit, study())
 
 
+@pytest.mark.slow
+def test_chains_that_cannot_converge_by_the_cap_end_early(monkeypatch):
+    monkeypatch.setattr(sampling, "_autocorrelation", lambda *_: 1e6)
+    with pytest.warns(conation.ConvergenceWarning):
+        fit = conation.fit(study(), GAUSSIAN, min_ess=5000)
+    assert "restart" in steps(fit)
+    assert fit.run["models"]["gaussian"]["draws"] == 800
+
+
 def test_an_early_u_turn_shortens_trajectories_and_keeps_the_posterior(monkeypatch):
     monkeypatch.setattr(sampling, "_ANTITHETIC", np.inf)
     usual = conation.fit(study(), GAUSSIAN, min_ess=1000)

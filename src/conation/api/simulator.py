@@ -208,7 +208,7 @@ class Simulator:
 
 def _as_written(trials: Trials, template: pd.DataFrame) -> dict[str, Any]:
     """The columns for what a task written in Python put in front of its subjects."""
-    entered = np.cumsum(trials.new_environment)
+    entered = trials.environment
     first = np.searchsorted(trials.subject, trials.subject)
     columns: dict[str, Any] = {"environment": entered - entered[first] + 1}
     if "cue" in template:

@@ -198,23 +198,18 @@ def require_comparable(models: Sequence[Model], trials: Trials) -> None:
 def require_same_measure(models: Sequence[Model]) -> None:
     """A probability and a density are in different units, so their evidence is too."""
     for rule in models[0].measurements:
-        own = [
-            each
+        own = {
+            model.name: each
             for model in models
             for each in model.measurements
             if each.observes == rule.observes
-        ]
-        if len({getattr(each, "censored", False) for each in own}) > 1:
+        }
+        if len({getattr(each, "censored", False) for each in own.values()}) > 1:
             raise InputError(
                 f"Only some of the models take the {rule.observes} as censored, so their evidence "
                 "cannot be compared. Give --option censored=false, or fit them separately."
             )
-        discrete = [
-            model.name
-            for model in models
-            for each in model.measurements
-            if each.observes == rule.observes and each.family.discrete
-        ]
+        discrete = [name for name, each in own.items() if each.family.discrete]
         if 0 < len(discrete) < len(models):
             raise InputError(
                 f"{listing(discrete)} gives each {rule.observes} a probability, and another model "

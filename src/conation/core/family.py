@@ -57,6 +57,10 @@ class Family:
         """Which responses are in the support."""
         return np.ones(len(measured), dtype=bool)
 
+    def exposure(self, trials: Trials) -> np.ndarray | float:
+        """What each response is divided by before rows are compared: a count's duration."""
+        return trials.duration if self.per_duration else 1.0
+
     def scale(self, measured: np.ndarray, trials: Trials) -> tuple[float, float]:
         """Where the drive lies and how far it ranges, so that its priors suit any units."""
         return 0.0, 1.5

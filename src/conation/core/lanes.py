@@ -67,7 +67,7 @@ class Lanes:
 
 def rooms(trials: Trials) -> np.ndarray:
     """A number for each row, shared by the rows with one cue in one subject's environment."""
-    return (np.cumsum(trials.new_environment) - 1) * len(trials.layout.stimuli) + trials.stimulus
+    return trials.environment * len(trials.layout.stimuli) + trials.stimulus
 
 
 def lay_out(trials: Trials, scope: str) -> Lanes:

@@ -110,7 +110,7 @@ def pack_record(model: Model, trials: Trials, lanes: Lanes) -> Record:
         event = event._replace(tables=reviewed)
     elif (past := learner.past(trials)) is not None:
         tables = padded(past)
-        situation = situation._replace(entry=lanes.pack(np.cumsum(trials.new_environment) - 1))
+        situation = situation._replace(entry=lanes.pack(trials.environment))
     steps = steps._replace(situation=situation, event=event)
     measured = {
         rule.observes: np.nan_to_num(lanes.pack(trials.measured(rule.observes)), copy=False)

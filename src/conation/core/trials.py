@@ -210,6 +210,11 @@ class Trials:
         )
 
     @property
+    def environment(self) -> np.ndarray:
+        """Each row's environment, numbered from 0 through all the subjects."""
+        return np.cumsum(self.new_environment) - 1
+
+    @property
     def stimuli(self) -> tuple[int, ...]:
         """The codes of the stimuli that occur."""
         return tuple(np.flatnonzero(np.bincount(self.stimulus)).tolist())

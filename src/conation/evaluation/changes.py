@@ -34,17 +34,18 @@ def changes(likelihood: Likelihood, draws: Draws, signals: dict[str, np.ndarray]
         p.name: p.default for p in model.parameters(trials) if p.family in ("kappa", "shift")
     }
     kappas = {name: value for name, value in neutral.items() if name.startswith("kappa")}
-    whole, general, neither = (
-        mean_signals(likelihood, draws, held, _DRAWS)["expected_response"]
-        for held in ({}, kappas, neutral)
-    )
+
+    def expected(held: dict[str, float]) -> np.ndarray:
+        return mean_signals(likelihood, draws, held, _DRAWS)["expected_response"]
+
+    general = expected(kappas)
     values = {
         "observed": trials.response,
         "predicted": signals["expected_response"],
-        "general": general - neither,
-        "specific": whole - general,
+        "general": general - expected(neutral),
+        "specific": expected({}) - general if kappas else 0.0,
     }
-    table = pd.DataFrame(values).div(trials.duration if rule.family.per_duration else 1.0, axis=0)
+    table = pd.DataFrame(values).div(rule.family.exposure(trials), axis=0)
     keys = {"state": trials.state, "cue": trials.stimulus, "outcome": _paired(trials)}
     table = table.assign(**keys, subject=trials.subject)[rule.scored(trials)]
     by_cell = table.groupby([*keys, "subject"]).mean().groupby(list(keys))

@@ -102,13 +102,8 @@ def _compared(
     )
     if rule.observes == "action":
         return table.assign(least=table["kind"].map(_LEAST_SHARE), response=rule.observes)
-    spread = np.nanstd(tamed(trials.measured(rule.observes) / _exposure(rule, trials)))
+    spread = np.nanstd(tamed(trials.measured(rule.observes) / rule.family.exposure(trials)))
     return table.assign(least=_LEAST_SD * spread, response=rule.observes)
-
-
-def _exposure(rule: Response, trials: Trials) -> np.ndarray | float:
-    """What each response is divided by before rows are compared: a count's duration."""
-    return trials.duration if rule.family.per_duration else 1.0
 
 
 def _choices(
@@ -130,8 +125,8 @@ def _measurements(
     rule: Response, table: Trials, real: Trials, signals: dict[str, np.ndarray]
 ) -> Iterator[tuple[Pattern, np.ndarray, np.ndarray | None]]:
     column = rule.observes
-    expected = np.resize(signals[f"expected_{column}"], len(table)) / _exposure(rule, table)
-    seen = table.measured(column) / _exposure(rule, table)
+    expected = np.resize(signals[f"expected_{column}"], len(table)) / rule.family.exposure(table)
+    seen = table.measured(column) / rule.family.exposure(table)
     for pattern in response_patterns(table, column):
         yield pattern, seen, expected
     name = "scatter" if column == "response" else f"scatter of {column}"

@@ -42,11 +42,12 @@ def careless_subjects(tables: Tables, model: str) -> list[str]:
 
 def paragraphs(tables: Tables, run: Run) -> Iterator[str]:
     """One for each parameter with a formula; then the reliabilities and the correlations."""
+    reasons = unmeasured(tables)
     for (model, parameter), own in asked(tables, run).groupby(KEYS[:2], sort=False):
-        if (model, parameter) in unmeasured(tables):
+        if (model, parameter) in reasons:
             yield (
                 f"No effect on {parameter} is given, since it is not measured: "
-                f"{unmeasured(tables)[model, parameter]}."
+                f"{reasons[model, parameter]}."
             )
             continue
         simple = own["effect"].str.contains(" | ", regex=False)

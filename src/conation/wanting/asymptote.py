@@ -34,7 +34,7 @@ def training(trials: Trials, first_state: bool) -> np.ndarray:
     Probes count only where nothing else has an outcome. With `first_state`, the rows end where the
     state next changes.
     """
-    room = np.cumsum(trials.new_environment) - 1
+    room = trials.environment
     followed = trials.outcome != NOTHING
     teaches = np.bincount(room, followed & ~trials.probe) > 0
     rows = ~trials.probe | ~teaches[room]
@@ -54,7 +54,7 @@ def asymptote(trials: Trials, rows: np.ndarray, worth: np.ndarray, outcomes: int
     `worth` is what each row's outcome teaches. With `outcomes` of 1, all are pooled.
     """
     stimuli = trials.layout.stimuli.astype(float)
-    room = np.cumsum(trials.new_environment) - 1
+    room = trials.environment
     shape = int(room[-1]) + 1, len(stimuli)
     cues = stimuli.shape[1] * trials.continues.any()
     compounds = stimuli.sum(axis=1).max() > 1

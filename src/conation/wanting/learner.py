@@ -5,7 +5,7 @@ Equation numbers are those of Zhang, Berridge, Tindell, Smith & Aldridge (2009).
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -169,6 +169,9 @@ class Cached(Learner):
 class _Modulated(Cached):
     """What the theories with a κ share."""
 
+    searches: ClassVar[bool] = False
+    """Whether κ reaches a cue from the later steps of its trial."""
+
     hedonic: tuple[str, ...] | None = option(
         None, "states that change how outcomes are liked, such as satiety; or none"
     )
@@ -185,8 +188,7 @@ class _Modulated(Cached):
     def unmeasured(self, trials: Trials, fixed: Collection[str]) -> dict[str, str]:
         if len(self.states.names) == 1:
             return {}
-        searches = isinstance(self, Lookahead)
-        return unmeasured_kappas(trials, self.states, self._worths(trials), fixed, searches)
+        return unmeasured_kappas(trials, self.states, self._worths(trials), fixed, self.searches)
 
     def annotate(self, trials: Trials) -> dict[str, np.ndarray]:
         return self.states.notes(trials)
@@ -303,6 +305,8 @@ class Map(NamedTuple):
 @dataclass(frozen=True)
 class Lookahead(_Modulated):
     """The model-based rival: learned transitions, searched to the end with revalued rewards."""
+
+    searches = True
 
     retasting: bool = option(False, "revalue an outcome only once it is tasted in the new state")
 

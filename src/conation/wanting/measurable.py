@@ -34,7 +34,7 @@ def unmeasured_kappas(
     if learned.follows.size:
         for _ in range(learned.ahead.shape[1]):
             later = learned.follows @ (reward + later)
-    room = np.cumsum(trials.new_environment) - 1
+    room = trials.environment
     cells = pd.DataFrame(
         {"state": trials.state, "subject": trials.subject, "room": room, "cue": trials.stimulus}
     )[~np.isnan(trials.response)].drop_duplicates()

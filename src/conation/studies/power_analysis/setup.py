@@ -97,19 +97,19 @@ def set_up(
     rows = []
     doubts = earlier.doubts(found) if earlier else []
     for each, size in product(_designs(design, lengths), sizes):
-        for study, simulator, pilot in _studies(
+        for study, simulator, faults in _studies(
             each, size, found, listed(model), options, analysis, earlier, seed
         ):
             studies.append(study)
             rows += _population(study, simulator)
             if size == sizes[-1]:
-                doubts += impossible_rates(simulator, pilot) + _unmeasured(study, simulator, pilot)
+                doubts += faults
     people = pd.DataFrame(rows).drop_duplicates(ignore_index=True)
     return Setup(studies, people, list(dict.fromkeys(doubts)))
 
 
 def _unmeasured(study: Study, simulator: Simulator, table: pd.DataFrame) -> list[str]:
-    """A doubt for each κ that a fit of this design would not report."""
+    """A doubt for each κ that a fit of this design would not report. Bad input is refused."""
     trials, prepared = study.prepare(simulator, table)
     return [
         f"The design {study.design.name} does not measure {name}: {reason}."
@@ -152,8 +152,8 @@ def _studies(
     analysis: Analysis,
     earlier: EarlierFit | None,
     seed: int,
-) -> list[tuple[Study, Simulator, pd.DataFrame]]:
-    """A study for each of the models, with a table of it. `sources` are the models as named."""
+) -> list[tuple[Study, Simulator, list[str]]]:
+    """A study for each of the models, with doubts about its design. `sources` name the models."""
     fixed = analysis.fixed
     named = earlier.named(found) if earlier else []
     simulators = simulators_for(
@@ -173,12 +173,13 @@ def _studies(
         truths |= {name: Truth(value) for name, value in held.items()}
         study = Study(design, subjects, model, models, truths, analysis, int(seed))
         table = simulator.run(study.people(simulator, 0), study.rng(0, "pilot"))
-        study.prepare(simulator, table)
-        studies.append((study, simulator, table))
+        doubts = impossible_rates(simulator, table) + _unmeasured(study, simulator, table)
+        studies.append((study, simulator, doubts))
         if not (isinstance(source, str) and source.strip().casefold() in MODELS):
             code.append(_fingerprint(source, simulator, table))
     return [
-        (replace(study, code=tuple(code)), simulator, table) for study, simulator, table in studies
+        (replace(study, code=tuple(code)), simulator, doubts)
+        for study, simulator, doubts in studies
     ]
 
 
